@@ -1,0 +1,1 @@
+"""Keep scanners off a website and let readers in."""

@@ -1,0 +1,1 @@
+"""The fly's olfactory circuit: arrays in, arrays out."""

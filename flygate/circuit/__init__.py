@@ -1,0 +1,1 @@
+"""The wiring file: load it, build it, shuffle it."""

@@ -1,0 +1,23 @@
+"""The entry point, and the list of commands."""
+
+import sys
+
+import typer
+
+from flygate.errors import FlygateError
+from flygate.text import printable
+
+app = typer.Typer(
+    help="Keep scanners off a website with a fruit fly's sense of smell.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except (FlygateError, OSError) as error:
+        sys.exit(f"flygate: {printable(str(error), limit=2000)}")

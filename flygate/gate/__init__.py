@@ -1,0 +1,1 @@
+"""The judge: normalisation, reflexes, client records and the decision. No ASGI."""

@@ -1,0 +1,1 @@
+"""Experiments and energy models. Only the CLI imports this package."""

@@ -1,0 +1,1 @@
+"""Access logs: read, replay, learn from and anonymize them."""

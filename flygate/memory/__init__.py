@@ -1,0 +1,1 @@
+"""The ledger of lessons, in SQLite or Redis."""

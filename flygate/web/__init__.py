@@ -1,0 +1,1 @@
+"""Middleware, admin API, console and gateway."""
