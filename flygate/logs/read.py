@@ -1,0 +1,219 @@
+"""Read access logs of any known format: files, folders and standard input."""
+
+import heapq
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext, suppress
+from itertools import chain, groupby, islice
+from operator import attrgetter
+from pathlib import Path
+from typing import Literal
+
+from xopen import xopen
+
+from flygate.errors import InputError
+from flygate.logs.lines import MAX_EXAMPLES, LineReader, Skipped, Splitter
+from flygate.logs.row import Row
+from flygate.logs.tables import Columns, parquet_cells
+from flygate.logs.times import AmbiguousDate, shown_day_first
+from flygate.text import printable
+
+BLOCK = 1 << 16
+MAX_LINES_BEFORE_A_REQUEST = 100_000
+CLOCK_START = 1_767_225_600.0  # 2026-01-01, for logs without times
+CLOCK_STEP = 1.0
+ROTATION = re.compile(r"[._-]\d[\d._T-]*|\.(?:gz|bz2|xz|zst)$")
+
+# "either" is for callers to whom only the time between requests matters.
+DateOrder = Literal["dmy", "mdy", "either"] | None
+
+
+class NoRequests(InputError):
+    """A file in which no line is a request."""
+
+
+class LogFile:
+    """One log, which can be read more than once. Its account is that of the last reading."""
+
+    def __init__(self, path: Path, date_order: DateOrder = None) -> None:
+        self.name = "standard input" if str(path) == "-" else printable(str(path), 4096)
+        self.path = path
+        if str(path) == "-" or not path.is_file():  # A pipe can be read only once.
+            self._copy = tempfile.NamedTemporaryFile(prefix="flygate-")  # noqa: SIM115 (lives as long as this object)
+            with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as pipe:
+                shutil.copyfileobj(pipe, self._copy)
+            self._copy.flush()
+            self.path = Path(self._copy.name)
+        self.size = self.path.stat().st_size
+        self.position = 0
+        self.remark = ""
+        self.has_requests = False
+        self._date_order = date_order
+        self.reader = LineReader(self.name, self.is_day_first)
+
+    def rows(self) -> Iterator[Row]:
+        """The requests in file order. Where the log has no time, `time` is 0."""
+        return chain.from_iterable(self._batches())
+
+    def _batches(self) -> Iterator[list[Row]]:
+        reader = self.reader = LineReader(self.name, self.is_day_first)
+        with self.path.open("rb") as file:
+            is_parquet = file.read(4) == b"PAR1"
+        for rows in self._parquet_batches() if is_parquet else map(reader.read, self._lines()):
+            self.has_requests = self.has_requests or bool(rows)
+            if not self.has_requests and reader.skipped.malformed > MAX_LINES_BEFORE_A_REQUEST:
+                break
+            yield rows
+        reader.finish()
+        if not self.has_requests and (reader.skipped.malformed or reader.skipped.server_messages):
+            raise NoRequests(self._why_nothing())
+
+    def _why_nothing(self) -> str:
+        reader = self.reader
+        message = (
+            f"{self.name}: no line is a request in a known format. The first line is: {printable(reader.first_line)}"
+        )
+        if reader.format and reader.skipped.examples:
+            return message + " (line {line}: {problem}: {text})".format_map(reader.skipped.examples[0])
+        return message + " (a table needs a column named path, and UTF-8 text)"
+
+    def _lines(self) -> Iterator[list[str]]:
+        splitter = Splitter()
+        with self.path.open("rb") as raw:
+            try:
+                # Given a descriptor, which has no name, xopen goes by the content.
+                with open(raw.fileno(), "rb", closefd=False) as nameless, xopen(nameless, "rb", threads=0) as file:
+                    while block := file.read1(BLOCK):  # type: ignore[attr-defined]
+                        self.position = nameless.tell()
+                        yield splitter.feed(block)
+            except EOFError:
+                self.reader.skipped.note(self.name, self.reader.number + 1, "the archive is cut off", splitter.rest)
+                return
+            except Exception as error:  # Each decompressor has an error class of its own.
+                raise InputError(f"{self.name} is damaged: {error}") from error
+        yield splitter.feed(b"", final=True)
+
+    def _parquet_batches(self) -> Iterator[list[Row]]:
+        table, reader = parquet_cells(self.path), self.reader
+        header = next(table)
+        reader.format, reader.first_line = "parquet", ",".join(header)
+        make_row = Columns(header, self.is_day_first).row
+        while batch := list(islice(table, 1024)):
+            rows = []
+            for cells in batch:
+                reader.number += 1
+                try:
+                    rows.append(make_row(cells))
+                except ValueError as error:
+                    reader.skipped.note(self.name, reader.number, str(error), " ".join(cells))
+            yield rows
+        self.position = self.size
+
+    def is_day_first(self, date: str) -> bool:
+        if self._date_order in ("dmy", "mdy"):
+            return self._date_order == "dmy"
+        if (shown := shown_day_first(chain([date], self._time_cells()))) is not None:
+            return shown
+        problem = f"{self.name}, line {self.reader.number}: {printable(date)} may have the day or the month first"
+        if self._date_order is None:
+            raise AmbiguousDate(f"{problem}. Say which with --date-order dmy or --date-order mdy.")
+        self.remark = f"{problem}. It was read as month first; --date-order dmy changes that."
+        return False
+
+    def _time_cells(self) -> Iterator[str]:
+        if table := self.reader.table:
+            places = [place for name in ("date", "time") if (place := table.columns.places[name]) >= 0]
+            for line in chain.from_iterable(self._lines()):
+                with suppress(ValueError, IndexError):
+                    yield table.split(line)[places[0]]
+
+
+class Logs:
+    """The requests of several logs.
+
+    Named files are read in the order given. The files of a folder, and the rotations of one log
+    (`access.log*`), are merged by time.
+    """
+
+    def __init__(self, paths: Iterable[str | Path], date_order: DateOrder = None) -> None:
+        self._date_order = date_order
+        self._ignored: list[str] = []
+        self._groups: list[list[tuple[float, LogFile]]] = []
+        for _, named in groupby(map(Path, paths), lambda path: (path.parent, ROTATION.sub("", path.name))):
+            self._groups.append(self._in_time_order(list(named)))
+        self.files = [file for group in self._groups for _, file in group]
+        self.untimed = 0
+
+    def __iter__(self) -> Iterator[Row]:
+        return self.rows()
+
+    def rows(
+        self, read: Callable[[LogFile], Iterator[Row]] = LogFile.rows, clock: float = CLOCK_START
+    ) -> Iterator[Row]:
+        """All requests. One that has no time comes a second after the one before it."""
+        self.untimed = 0
+        for group in self._groups:
+            for row in merged(group, read) if len(group) != 1 else read(group[0][1]):
+                if not row.time:
+                    row.time = clock + CLOCK_STEP
+                    self.untimed += 1
+                clock = row.time
+                yield row
+        if not any(file.has_requests for file in self.files):
+            raise NoRequests(self._ignored[0] if self._ignored else "the logs hold no requests")
+
+    def progress(self) -> float:
+        return sum(file.position for file in self.files) / (sum(file.size for file in self.files) or 1)
+
+    def account(self) -> dict[str, object]:
+        """What was read and what was left out, for reports."""
+        skipped: list[Skipped] = [file.reader.skipped for file in self.files]
+        return {
+            "files": [{"name": file.name, "format": file.reader.format or "empty"} for file in self.files],
+            "malformed": sum(each.malformed for each in skipped),
+            "malformed_examples": [example for each in skipped for example in each.examples][:MAX_EXAMPLES],
+            "server_messages": sum(each.server_messages for each in skipped),
+            "remarks": [f"Skipped {why}" for why in self._ignored] + [f.remark for f in self.files if f.remark],
+        }
+
+    def _in_time_order(self, paths: list[Path]) -> list[tuple[float, LogFile]]:
+        if len(paths) == 1 and not paths[0].is_dir():
+            return [(0.0, LogFile(paths[0], self._date_order))]
+        started = []
+        for path in paths:
+            for each in files_in(path) if path.is_dir() else [path]:
+                file = LogFile(each, self._date_order)
+                try:
+                    first = next(file.rows(), None)
+                except NoRequests as error:
+                    if not path.is_dir():
+                        raise
+                    self._ignored.append(str(error))  # such as the error log beside the access log
+                else:
+                    started.append((first.time if first else 0.0, file))
+        return sorted(started, key=lambda entry: (entry[0], age(entry[1].path)))
+
+
+def files_in(folder: Path) -> list[Path]:
+    found = (path for path in folder.rglob("*") if path.is_file())
+    return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+
+
+def age(path: Path) -> tuple[int, float]:
+    """Orders logs whose times do not: access.log.2 before access.log.1, and otherwise by last change."""
+    number = re.search(r"\.(\d{1,3})(?:\.\w+)?$", path.name)
+    return -int(number[1]) if number else 0, path.stat().st_mtime
+
+
+def merged(group: Sequence[tuple[float, LogFile]], read: Callable[[LogFile], Iterator[Row]]) -> Iterator[Row]:
+    # An empty row holds each file's place, so that only files whose times overlap are open together.
+    streams = [chain([Row(start, "", "")], read(file)) for start, file in group]
+    return filter(attrgetter("method"), heapq.merge(*streams, key=attrgetter("time")))
+
+
+def read_logs(paths: Iterable[str | Path], date_order: DateOrder = None) -> Logs:
+    """Iterate over the result for its `Row`s; afterwards its `account()` tells of malformed lines."""
+    return Logs(paths, date_order)

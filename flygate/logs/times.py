@@ -1,0 +1,121 @@
+"""Times as servers and spreadsheets spell them. Without a zone they are UTC."""
+
+import re
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from flygate.errors import FlygateError
+
+DAY = 86_400
+LATEST = 7_258_118_400  # the year 2200
+SPREADSHEET_DAYS_TO_1970 = 25_569
+EPOCH = datetime(1970, 1, 1)
+NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
+DAY_AND_MONTH = re.compile(r"(?<![\d/-])(\d\d?)([/-])(\d\d?)\2(\d{4}|\d\d)(?![\d/-])")
+TIME_OF_DAY = re.compile(r"(?<=[ T])(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([AaPp](?=\.?[Mm]))?")
+
+
+class AmbiguousDate(FlygateError):
+    """A date such as 01/02/2026, in a file that does not show which number is the month."""
+
+
+def iso_time(text: str) -> float:
+    moment = datetime.fromisoformat(text)
+    return checked(moment.timestamp() if moment.tzinfo else (moment - EPOCH).total_seconds())
+
+
+def common_log_time(text: str) -> float:
+    """Read `29/Jan/2025:00:09:32 +0000`."""
+    clock, _, zone = text[12:].partition(" ")
+    return midnight(text[:11], zone) + int(clock[:2]) * 3600 + int(clock[3:5]) * 60 + float(clock[6:])
+
+
+def numeric_time(number: float) -> float:
+    """Read a spreadsheet's day number, or a Unix time in any unit from seconds to nanoseconds."""
+    if 30_000 < number < 80_000:
+        return round((number - SPREADSHEET_DAYS_TO_1970) * DAY, 3)
+    for unit in (1, 1e3, 1e6):
+        if number < LATEST * unit:
+            return checked(number / unit)
+    return checked(number / 1e9)
+
+
+def checked(seconds: float) -> float:
+    if not 0 <= seconds < LATEST:
+        raise ValueError("the time is out of range")
+    return seconds
+
+
+def spell(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
+
+
+@lru_cache(1024)
+def midnight(date: str, zone: str = "", day_first: bool = False) -> float:
+    from dateutil import parser
+
+    if len(date) + len(zone) > 60 or len(re.findall(r"\d+|[A-Za-z]{3,}", date)) < 3:
+        raise ValueError("no date")
+    # dateutil reads GMT+2 as POSIX does, with the sign reversed; people do not.
+    zone = re.sub(r"(?:GMT|UTC)(?=[+-])", "", zone)
+    try:
+        moment = parser.parse(f"{date} 00:00:00 {zone}", dayfirst=day_first, tzinfos=zone_offset)
+    except OverflowError as error:
+        raise ValueError("no date") from error
+    return iso_time(moment.isoformat())
+
+
+def zone_offset(name: str | None, offset: int | None) -> int:
+    if name and offset is None:
+        raise ValueError(f"the zone {name} has several meanings; write an offset such as +02:00")
+    return offset or 0
+
+
+class TableTimes:
+    """Reads one table's time cells. `is_day_first` is asked, once, if a date needs it."""
+
+    def __init__(self, is_day_first: Callable[[str], bool]) -> None:
+        self._is_day_first = is_day_first
+        self._day_first: bool | None = None
+        self._midnight = lru_cache(1024)(self._read_date)
+
+    def read(self, text: str) -> float:
+        if text[4:5] == "-":
+            try:
+                return iso_time(text)
+            except ValueError:
+                pass
+        if NUMBER.fullmatch(text):
+            return numeric_time(float(text.replace(",", ".")))
+        if text[:1] == "[" or text[6:12:5] == "/:":
+            return common_log_time(text.strip("[]"))
+        if not (clock := TIME_OF_DAY.search(text)):
+            return self._midnight(text, "")
+        hour, minute, second, half = clock.groups("")
+        hours = int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
+        start = self._midnight(text[: clock.start() - 1], text[clock.end() :])
+        return start + hours * 3600 + int(minute) * 60 + float(second.replace(",", ".") or 0)
+
+    def _read_date(self, date: str, zone: str) -> float:
+        zone = re.sub(r"^\.?[Mm]\.?", "", zone).strip()
+        if not DAY_AND_MONTH.search(date):
+            return midnight(date, zone, day_first=bool(re.match(r"\d\d?\.", date)))
+        if self._day_first is None:
+            self._day_first = self._is_day_first(date)
+        return midnight(date, zone, self._day_first)
+
+
+def shown_day_first(cells: Iterable[str]) -> bool | None:
+    """Whether a column's dates put the day first, or None if they do not show it."""
+    firsts, seconds = set(), set()
+    for cell in cells:
+        if date := DAY_AND_MONTH.search(cell):
+            first, second = int(date[1]), int(date[3])
+            if max(first, second) > 12:
+                return first > 12
+            firsts.add(first)
+            seconds.add(second)
+    if len(firsts) != len(seconds):  # A log runs from day to day, not from month to month.
+        return len(firsts) > len(seconds)
+    return True if len(firsts) == 1 and firsts == seconds else None
