@@ -1,1 +1,19 @@
 """Keep scanners off a website and let readers in."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from flygate.gate.gate import Gate
+    from flygate.gate.verdict import Verdict
+    from flygate.web.middleware import FlyGate
+
+__all__ = ["FlyGate", "Gate", "Verdict"]
+_HOMES = {"FlyGate": "web.middleware", "Gate": "gate.gate", "Verdict": "gate.verdict"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `flygate --help` does not wait for numba."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'flygate' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"flygate.{_HOMES[name]}"), name)

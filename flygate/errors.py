@@ -7,3 +7,11 @@ class FlygateError(Exception):
 
 class InputError(FlygateError, ValueError):
     """An option, a file or a lesson that cannot be used."""
+
+
+class StorageError(FlygateError):
+    """The memory cannot be read or written just now."""
+
+
+class ConflictError(FlygateError):
+    """A lesson would do more than it seems to. `force` gives it all the same."""

@@ -1,0 +1,115 @@
+"""Lasting memory, spread over the KC→MBON connections of several compartments.
+
+Learning follows the prediction error (Bennett, Philippides and Nowotny 2021): nothing changes once the answer is
+right. The gating is ours. Unrelated whiffs share too many Kenyon cells for one compartment to hold more than a dozen,
+so a whiff's onset picks, for each active cell, one of its real connections and the direction of the change.
+Whiffs that begin alike use the same synapses, and generalise as far as their codes overlap.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flygate.brain.fly import Fly, as_lines
+from flygate.brain.kenyon import Classes, Claws, Codes, encode
+from flygate.brain.nose import Levels, end_of_line, scramble
+from flygate.jit import kernel
+
+TOLERANCE = 0.01
+MAX_REHEARSALS = 60
+
+Offsets = NDArray[np.uint32]  # Where each cell's connections start in the bank, and then where the last ones end.
+Picks = NDArray[np.uint32]  # For each whiff and active cell: twice the connection's index, plus 1 to weaken it.
+
+
+@kernel
+def pick_connections(text: bytes, onset: int, codes: Codes, offsets: Offsets, picks: Picks) -> None:
+    """A cell with no connection in the bank gets the spare last index, which never changes."""
+    start, spare = np.int64(0), np.uint32(2 * offsets[-1])
+    for whiff in range(len(codes)):
+        stop, beginning = end_of_line(text, start), 0
+        for at in range(start, min(stop, start + onset)):
+            beginning = beginning * 257 + text[at]
+        key = scramble(beginning) | np.uint64(1)
+        for active in range(codes.shape[1]):
+            cell = np.uint16(codes[whiff, active])
+            first, count = offsets[cell], offsets[cell + np.uint16(1)] - offsets[cell]
+            draw = (np.uint64(cell) * key + key) * (np.uint64(cell) + key) >> np.uint64(32)
+            picks[whiff, active] = 2 * first + (2 * count * draw >> np.uint64(32)) if count else spare
+        start = stop + 1
+
+
+@kernel
+def read_out(picks: Picks, change: Levels) -> float:
+    total = np.float32(0)
+    for pick in picks:
+        total += change[pick >> np.uint32(1)] * np.float32(1 - 2 * np.int32(pick & 1))
+    return float(total)
+
+
+@kernel
+def smell(
+    text: bytes, background: Levels, claws: Claws, classes: Classes, onset: int, offsets: Offsets, change: Levels
+) -> list[float]:
+    """From bytes to the bank's output, for each line."""
+    lines = 1
+    for at in range(len(text)):
+        lines += text[at] == 10
+    active = classes[0, 3]
+    for kind in range(1, len(classes)):
+        active += classes[kind, 3]
+    codes, picks = np.empty((lines, active), np.int16), np.empty((lines, active), np.uint32)
+    encode(text, background, claws, classes, codes)
+    pick_connections(text, onset, codes, offsets, picks)
+    return [read_out(picks[whiff], change) for whiff in range(lines)]
+
+
+@kernel
+def rehearse(picks: Picks, targets: Levels, change: Levels) -> None:
+    """Present the whiffs in turn, with dopamine in proportion to each error, until all answers are right."""
+    spare = len(change) - 1
+    for _ in range(MAX_REHEARSALS):
+        settled = True
+        for whiff in range(len(picks)):
+            error = targets[whiff] - read_out(picks[whiff], change)
+            if abs(error) > TOLERANCE:
+                settled, reached = False, 0
+                for pick in picks[whiff]:
+                    reached += pick >> 1 != spare
+                for pick in picks[whiff]:
+                    change[pick >> 1] += error / max(reached, 1) * (1 - 2 * np.int32(pick & 1))
+                change[spare] = 0
+        if settled:
+            return
+
+
+class Bank:
+    """The synapses onto some MBONs, taught to give each whiff its target. An untaught whiff gives about 0."""
+
+    def __init__(self, fly: Fly, mbon_types: Collection[str], onset: int, targets: Mapping[str, float]) -> None:
+        self.fly, self.mbon_types, self.onset, self.targets = fly, mbon_types, onset, targets
+        self._mbons = np.flatnonzero([kind in mbon_types for kind in fly.circuit.mbon_types])
+        self._connected = fly.circuit.kc_mbon[:, self._mbons] > 0
+        self._offsets = np.append(0, self._connected.sum(axis=1).cumsum()).astype(np.uint32)
+        self.change = np.zeros(self._offsets[-1] + 1, np.float32)
+        rehearse(self._picks(list(targets)), np.array(list(targets.values()), np.float32), self.change)
+
+    def respond(self, whiffs: Sequence[str]) -> list[float]:
+        if not whiffs:
+            return []
+        fly = self.fly
+        return smell(as_lines(whiffs), fly.background, fly.claws, fly.classes, self.onset, self._offsets, self.change)
+
+    def respond_by_mbon(self, whiff: str) -> dict[str, float]:
+        """How much of the response each type of MBON gives."""
+        picks = self._picks([whiff])[0]
+        owners = np.append(self._mbons[self._connected.nonzero()[1]], -1)[picks >> 1]
+        types = np.array([*self.fly.circuit.mbon_types, ""])[owners]
+        return {kind: read_out(picks[types == kind], self.change) for kind in self.mbon_types}
+
+    def _picks(self, whiffs: Sequence[str]) -> Picks:
+        codes = self.fly.encode(whiffs)
+        picks = np.empty(codes.shape, np.uint32)
+        pick_connections(as_lines(whiffs), self.onset, codes, self._offsets, picks)
+        return picks

@@ -1,0 +1,149 @@
+"""A bounded record of what each client has done.
+
+A client is an address and a User-Agent together, because many people can share an address.
+"""
+
+import enum
+import hashlib
+from typing import Any
+
+from flygate.gate.networks import household
+from flygate.gate.robots import MAX_USER_AGENT
+
+GENERATION = 20_000  # Records in each of two generations. The older one is dropped when the newer is full.
+HALF_LIFE = 3600.0
+MAX_SUSPICION = 8.0
+TRUST_LASTS = 86_400.0
+TAINT_LASTS = 900.0
+SETTLED_PAGES = 2
+
+
+class Standing(enum.StrEnum):
+    READER = "reading the site"
+    MIXED = "reading the site, and probing too"
+    NEW = "new"
+    SUSPECT = "caught probing"
+
+
+class Record:
+    """Of one client, or of all clients at one address."""
+
+    __slots__ = ("address", "home", "key", "misses", "pages", "read_at", "redirect", "score", "scored_at", "tainted_at")
+
+    def __init__(self, key: str, address: "Record | None" = None) -> None:
+        self.key, self.address = key, address
+        self.clear()
+
+    def clear(self) -> None:
+        self.pages = 0  # Pages served, up to SETTLED_PAGES.
+        self.home = False  # The home page counts once: scanners ask for it too.
+        self.score = 0.0  # Suspicion gathered since the last served page. 1 is a plain probe.
+        self.read_at = self.scored_at = self.tainted_at = -1e18
+        self.misses: tuple[tuple[str, bool], ...] = ()  # Patterns, and whether the site itself said no.
+        self.redirect: tuple[str, float] | None = None
+
+    def suspicion(self, now: float) -> float:
+        return self.score and self.score * 0.5 ** (abs(now - self.scored_at) / HALF_LIFE)
+
+    def pages_read(self, now: float) -> int:
+        return self.pages if now - self.read_at < TRUST_LASTS else 0
+
+    def standing(self, now: float) -> Standing:
+        pages, suspicion = self.pages_read(now), self.suspicion(now)
+        if pages and suspicion < 0.5:
+            return Standing.READER
+        if suspicion >= 0.75 + 3 * pages and pages < SETTLED_PAGES:
+            return Standing.SUSPECT
+        if pages:
+            return Standing.MIXED
+        # Scanners change their User-Agent. One User-Agent adds at most 1 to its address, so this takes several.
+        address = self.address
+        if address and address.suspicion(now) >= 1.5 and address.pages_read(now) < SETTLED_PAGES:
+            return Standing.SUSPECT
+        return Standing.NEW
+
+    def is_tainted(self, now: float) -> bool:
+        """It was plainly probing a moment ago, so what the site serves it proves nothing."""
+        return abs(now - self.tainted_at) < TAINT_LASTS
+
+    def suspect(self, amount: float, now: float) -> None:
+        before = self.suspicion(now)
+        self.score, self.scored_at = min(before + amount, MAX_SUSPICION), now
+        if self.address:
+            self.address.suspect(min(self.score, 1) - min(before, 1), now)
+
+    def served(self, is_home: bool, now: float) -> None:
+        pages = self.pages_read(now)
+        self.pages = min(pages + (not (is_home and self.home and pages)), SETTLED_PAGES)
+        self.home |= is_home
+        self.read_at, self.score, self.misses = now, 0.0, ()
+        if self.address:
+            self.address.served(is_home, now)
+
+    def as_news(self) -> list[Any]:
+        return [self.pages, self.home, self.read_at, self.score, self.scored_at, self.tainted_at]
+
+    def merge(self, news: list[Any]) -> None:
+        """Take in another worker's view. Whichever came last, a page or a probe, decides the suspicion."""
+        pages, home, read_at, score, scored_at, tainted_at = news
+        if max(read_at, scored_at) > max(self.read_at, self.scored_at):
+            self.score, self.scored_at = score, scored_at
+        self.pages, self.home = max(self.pages, pages), self.home or home
+        self.read_at, self.tainted_at = max(self.read_at, read_at), max(self.tainted_at, tainted_at)
+
+
+class Clients:
+    """Records by a keyed hash, so that no address is kept or stored."""
+
+    def __init__(self, salt: bytes) -> None:
+        self.salt = salt
+        self.recent: dict[int, Record] = {}  # By Python's hash of (address, User-Agent), which is quicker.
+        self._newer: dict[str, Record] = {}
+        self._older: dict[str, Record] = {}
+
+    def __len__(self) -> int:
+        return len(self._newer) + len(self._older)
+
+    def find(self, address: str, user_agent: str) -> Record:
+        address_key = self.address_key(address)
+        record = self.by_key(address_key + self._digest(user_agent[:MAX_USER_AGENT]))
+        if len(self.recent) >= GENERATION:
+            self.recent = {}
+        self.recent[hash((address, user_agent))] = record
+        return record
+
+    def peek(self, address: str, user_agent: str) -> Record:
+        """The record as `find` gives it, but a new one is not kept."""
+        address_key = self.address_key(address)
+        key = address_key + self._digest(user_agent[:MAX_USER_AGENT])
+        return self.get(key) or Record(key, self.get(address_key))
+
+    def get(self, key: str) -> Record | None:
+        return self._newer.get(key) or self._older.get(key)
+
+    def by_key(self, key: str) -> Record:
+        record = self._newer.get(key)
+        if record is None:
+            address = self.by_key(key[:16]) if len(key) > 16 else None
+            record = self._older.pop(key, None) or Record(key)
+            record.address = address
+            if len(self._newer) >= GENERATION:
+                self._older, self._newer, self.recent = self._newer, {}, {}
+            self._newer[key] = record
+        return record
+
+    def forget(self, address_key: str, before: float) -> None:
+        """Clear an address's records, or with an empty key all of them."""
+        for key, record in [*self._newer.items(), *self._older.items()]:
+            if key.startswith(address_key) and record.scored_at <= before:
+                record.clear()
+
+    def use_salt(self, salt: bytes) -> None:
+        """Workers agree on keys by taking the salt from their memory. Readers at hand keep their records."""
+        self.salt = salt
+
+    def address_key(self, address: str) -> str:
+        return self._digest(household(address))
+
+    def _digest(self, text: str) -> str:
+        return hashlib.blake2b(self.salt + text.encode(errors="replace"), digest_size=8).hexdigest()

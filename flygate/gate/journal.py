@@ -1,0 +1,79 @@
+"""One worker's counts and recent decisions, as reports for the operator."""
+
+import re
+import secrets
+from collections import deque
+from typing import Any
+
+from flygate.brain.compartment import NOVELTY_MBONS, Compartment
+from flygate.brain.fly import shipped_fly
+from flygate.gate.robots import MAX_USER_AGENT
+from flygate.gate.verdict import DENIALS, Reason, Verdict
+from flygate.memory.ledger import Entry
+from flygate.text import printable
+
+REPORTS_LAST = 7 * 86_400
+TIMELINE_MINUTES = 180
+NOVELTY_RECOVERY = 3600.0
+
+# An address (but not `Chrome/131.0.0.0`), a mailbox's name, a query or a token.
+_PRIVATE = re.compile(
+    r"(?<![\d.])(?<![a-z]/)\d+(?:\.\d+){3}|(?<![\w:])[\da-f]*(?::[\da-f]*){2,}|[\w.+-]+(?=@)|\?\S+|\b(?=[a-z]*\d)[a-z\d]{16,}",
+    re.IGNORECASE,
+)
+
+
+class Journal:
+    def __init__(self) -> None:
+        self.worker = secrets.token_hex(4)
+        self.counts = dict.fromkeys(Reason, 0)
+        # Between two reports, only so many decisions are kept. The counts miss none.
+        self.denials: deque[Verdict] = deque(maxlen=200)
+        self.passes: deque[Verdict] = deque(maxlen=12)
+        self.unusual: deque[Verdict] = deque(maxlen=12)
+        self._timeline: dict[int, tuple[int, int]] = {}
+        self._reported: tuple[int, int] = (0, 0)
+        self._reported_digest = ""
+        self._novelty, self._novelty_at = Compartment(shipped_fly().circuit, NOVELTY_MBONS), 0.0
+
+    def report(self, digest: str, now: float) -> list[Entry]:
+        """What has happened since the last report."""
+        self._novelty.recover((now - self._novelty_at) / NOVELTY_RECOVERY)
+        self._novelty_at = now
+        verdicts = [queue.popleft() for queue in (self.denials, self.passes, self.unusual) for _ in range(len(queue))]
+        entries = [
+            Entry("denial" if verdict.denied else "pass", verdict.id, self._describe(verdict), now + REPORTS_LAST)
+            for verdict in sorted(verdicts, key=lambda verdict: verdict.time)
+        ]
+        counts = {str(reason): count for reason, count in self.counts.items()}
+        denied = sum(counts[reason] for reason in DENIALS)
+        totals = sum(counts.values()) - denied, denied
+        if totals != self._reported or (any(totals) and digest != self._reported_digest):
+            minute = int(now // 60 * 60)
+            allowed, denied = self._timeline.get(minute, (0, 0))
+            self._timeline[minute] = allowed + totals[0] - self._reported[0], denied + totals[1] - self._reported[1]
+            self._timeline = {at: n for at, n in self._timeline.items() if abs(minute - at) < 60 * TIMELINE_MINUTES}
+            self._reported, self._reported_digest = totals, digest
+            timeline = [[at, *pair] for at, pair in self._timeline.items()]
+            summary = {"time": now, "counts": counts, "timeline": timeline, "synapses": digest}
+            entries.append(Entry("worker", self.worker, summary))
+        return entries
+
+    def _describe(self, verdict: Verdict) -> dict[str, Any]:
+        novelty = 0.0
+        if not verdict.denied and verdict.reason is not Reason.KNOWN_PAGE:
+            code = shipped_fly().encode([f"{verdict.pattern}$$"])
+            novelty = float(self._novelty.respond(code)[0])
+            self._novelty.depress(code)
+        return {
+            "id": verdict.id,
+            "time": verdict.time,
+            "verdict": "deny" if verdict.denied else "allow",
+            "reason": str(verdict.reason),
+            "explanation": verdict.explanation,
+            "method": printable(verdict.method, 16),
+            "pattern": verdict.pattern,
+            "user_agent": printable(_PRIVATE.sub("…", verdict.user_agent[:MAX_USER_AGENT]), 256),
+            "client": verdict.record.key[:16],
+            "novelty": round(novelty, 2),
+        }

@@ -1,0 +1,29 @@
+"""What a User-Agent calls itself, apart from the words that browsers use."""
+
+import re
+
+MAX_USER_AGENT = 512
+
+_CONTACT = re.compile(r"(?:https?://|www\.)[^\s;)]*|[^\s;(@]*@[^\s;)]*")
+_WORD = re.compile(r"[a-z0-9][\w-]*(?:\.[a-z]{2,})*")
+_VERSION = re.compile(r"/[^\s;)]*|[-_ ]v?\d[\d._-]*(?![a-z])")
+_PLATFORM = re.compile(r"\((?:linux|android|iphone|ipad|ipod|macintosh|windows|x11)\b[^)]*\)")
+_BROWSER_WORDS = frozenset(
+    "mozilla applewebkit webkit khtml like gecko chrome chromium crios safari mobile version firefox fxios edg edge edga "
+    "edgios opr opera opt samsungbrowser yabrowser ucbrowser miuibrowser huaweibrowser vivaldi brave duckduckgo ddg gsa "
+    "msie trident compatible windows nt win64 wow64 x64 x86 x86_64 x11 linux ubuntu android iphone ipad ios macintosh "
+    "intel mac os x cpu cros rv wv u k en en-us build".split()
+)
+
+
+def words_of(user_agent: str) -> frozenset[str]:
+    """Its words, without versions, links and devices. One with no words at all is called `-`."""
+    text = user_agent[:MAX_USER_AGENT].lower()
+    without_platform = _PLATFORM.sub(lambda found: found[0].partition("compatible")[2], text)
+    words = _WORD.findall(_VERSION.sub(" ", _CONTACT.sub(" ", without_platform)))
+    return frozenset([word for word in words if not word.isdigit()] or ["-"])
+
+
+def robot_name(user_agent: str) -> frozenset[str]:
+    """Such as `{"gptbot"}`. A common browser has none."""
+    return words_of(user_agent) - _BROWSER_WORDS

@@ -1,0 +1,22 @@
+"""From the `memory` option to a store."""
+
+import os
+
+from flygate.errors import InputError
+from flygate.memory.ledger import Store
+from flygate.memory.sqlite import SqliteStore
+
+
+def open_store(memory: str | os.PathLike[str], create: bool = True) -> Store:
+    """Nothing is touched until the store is used."""
+    location = os.fspath(memory)
+    scheme, is_url, _ = location.partition("://")
+    if not location or (is_url and scheme not in ("redis", "rediss", "unix")):
+        raise InputError(f"memory must be a file path, a redis:// or rediss:// URL, or :memory:, not {scheme!r}")
+    if not is_url:
+        return SqliteStore(location, create)
+    try:
+        from flygate.memory.redis import RedisStore
+    except ModuleNotFoundError:
+        raise InputError("a Redis memory needs the `redis` extra: install flygate[redis]") from None
+    return RedisStore(location, create)

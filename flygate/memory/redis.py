@@ -1,0 +1,110 @@
+"""The ledger in Redis or Valkey. Each operation is one Lua script, so it is atomic."""
+
+import secrets
+from collections.abc import Collection, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+import orjson
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from flygate.errors import InputError, StorageError
+from flygate.memory.ledger import FORMAT_VERSION, LIMITS, REPORTS, TIMEOUT, Changes, Entry
+
+# `about` holds the format and identity. `entries` maps "kind key" to JSON. Sorted sets order those names:
+# `order` for followers, `kind:<kind>` for limits and scans, `expiry` for compaction.
+_PRELUDE = """
+local function key(name) return 'flygate:' .. name end
+local function kind_of(name) return string.match(name, '^%S+') end
+local function drop(names)
+  for _, name in ipairs(names) do
+    redis.call('HDEL', key 'entries', name)
+    for _, set in ipairs {'order', 'expiry', 'kind:' .. kind_of(name)} do redis.call('ZREM', key(set), name) end
+  end
+end
+local function fetch(names)
+  local found = {}
+  for at, name in ipairs(names) do found[at] = redis.call('HGET', key 'entries', name) or 'null' end
+  return '[' .. table.concat(found, ',') .. ']'
+end
+local version = redis.call('HGET', key 'about', 'version')
+if not version then
+  if ARGV[2] == '' then return redis.error_reply('it holds no flygate memory') end
+  redis.call('HSET', key 'about', 'version', ARGV[1], 'identity', ARGV[2], 'seq', 0)
+elseif version ~= ARGV[1] then
+  return redis.error_reply('its format is version ' .. version .. ', and this flygate reads ' .. ARGV[1])
+end
+"""
+# Numbers follow the server's clock, so they are not handed out twice if Redis restarts from an older snapshot.
+# The first command is a write, since a full Redis refuses a script only until it has written something.
+_WRITE = """
+local clock = redis.call('TIME')
+local seq = math.max(tonumber(redis.call('HGET', key 'about', 'seq')), clock[1] * 1000000 + clock[2])
+redis.call('HSET', key 'about', 'seq', string.format('%.0f', seq + #ARGV))
+for _, kind in ipairs(cjson.decode(ARGV[3])) do drop(redis.call('ZRANGE', key('kind:' .. kind), 0, -1)) end
+for at = 4, #ARGV, 4 do
+  local name, score = ARGV[at], string.format('%.0f', seq + at)
+  redis.call('HSET', key 'entries', name, ARGV[at + 1])
+  redis.call('ZADD', key('kind:' .. kind_of(name)), score, name)
+  if ARGV[at + 2] == '1' then redis.call('ZADD', key 'order', score, name) end
+  if ARGV[at + 3] == '' then redis.call('ZREM', key 'expiry', name)
+  else redis.call('ZADD', key 'expiry', ARGV[at + 3], name) end
+end
+"""
+_READ = """
+local about = redis.call('HMGET', key 'about', 'identity', 'seq')
+return {about[1], about[2], fetch(redis.call('ZRANGEBYSCORE', key 'order', '(' .. ARGV[3], '+inf'))}
+"""
+_SCAN = "return fetch(redis.call('ZREVRANGE', key('kind:' .. ARGV[3]), 0, ARGV[4] - 1))"
+_COMPACT = """
+drop(redis.call('ZRANGEBYSCORE', key 'expiry', '-inf', '(' .. ARGV[3]))
+for kind, limit in pairs(cjson.decode(ARGV[4])) do drop(redis.call('ZRANGE', key('kind:' .. kind), 0, -limit - 1)) end
+"""
+
+
+class RedisStore:
+    def __init__(self, url: str, create: bool = True) -> None:
+        try:
+            parts = urlsplit(url)
+            self.location = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+            self._client = redis.Redis.from_url(
+                url, socket_timeout=5 * TIMEOUT, socket_connect_timeout=TIMEOUT, retry=Retry(NoBackoff(), 1)
+            )
+        except ValueError:  # Its message may quote the password.
+            raise InputError("memory is not a valid Redis URL, such as redis://host:6379/0") from None
+        self._create = create
+
+    def write(self, entries: Sequence[Entry], clear: Collection[str] = ()) -> None:
+        fields: list[object] = []
+        for entry in entries:
+            expires = "" if entry.expires is None else entry.expires
+            fields += f"{entry.kind} {entry.key}", orjson.dumps(tuple(entry)), int(entry.kind not in REPORTS), expires
+        self._run(_WRITE, orjson.dumps(list(clear)), *fields)
+
+    def read(self, after: int) -> Changes:
+        identity, cursor, entries = self._run(_READ, after)
+        return Changes(identity.decode(), int(cursor), self._parse(entries))
+
+    def scan(self, kind: str) -> list[Entry]:
+        return self._parse(self._run(_SCAN, kind, LIMITS[kind]))
+
+    def compact(self, now: float) -> None:
+        self._run(_COMPACT, now, orjson.dumps(LIMITS))
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _run(self, script: str, *arguments: Any) -> Any:
+        identity = secrets.token_hex(16) if self._create else ""
+        try:
+            return self._client.register_script(_PRELUDE + script)(args=[FORMAT_VERSION, identity, *arguments])
+        except redis.RedisError as error:
+            raise StorageError(f"cannot use the memory {self.location}: {error}") from None
+
+    def _parse(self, entries: bytes) -> list[Entry]:
+        try:
+            return [Entry(*entry) for entry in orjson.loads(entries)]
+        except (orjson.JSONDecodeError, TypeError):
+            raise StorageError(f"cannot use the memory {self.location}: an entry is damaged") from None

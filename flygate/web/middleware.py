@@ -1,0 +1,106 @@
+"""The gate in front of an ASGI app."""
+
+import logging
+import os
+from collections.abc import Awaitable, Iterable
+from typing import TYPE_CHECKING
+
+from flygate.gate.gate import Gate
+from flygate.gate.settings import mode_setting
+from flygate.gate.verdict import Verdict
+from flygate.text import printable
+from flygate.web.denial import deny
+
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+logger = logging.getLogger("flygate")
+
+
+class FlyGate:
+    """Denies probes with a 403, and learns from the app's answers. The app finds the verdict in `scope["flygate"]`."""
+
+    def __init__(
+        self,
+        app: "ASGIApp",
+        *,
+        mode: str | None = None,
+        memory: str | os.PathLike[str] | None = None,
+        admin_token: str | None = None,
+        allow: str | Iterable[object] | None = None,
+        trusted_proxies: str | Iterable[object] | None = None,
+        gate: Gate | None = None,
+    ) -> None:
+        self.app = app
+        if gate is None and mode_setting(mode) != "off":
+            gate = Gate(mode=mode, memory=memory, allow=allow, trusted_proxies=trusted_proxies)
+        self.gate = gate
+        self._behind_proxies = bool(gate and gate.trusted_proxies)
+
+    async def __call__(self, scope: "Scope", receive: "Receive", send: "Send") -> None:
+        gate = self.gate
+        if gate is None or scope["type"] == "lifespan":
+            return await self.app(scope, receive, send)
+        try:
+            verdict = scope["flygate"] = self._judge(gate, scope)
+        except Exception:
+            logger.exception("The gate failed, so the request passes.")
+            verdict = None
+        if verdict is None:
+            return await self.app(scope, receive, send)
+        if verdict.denied and self._enforces(gate, verdict):
+            return await deny(scope, send, verdict.id)
+        waiting: Message | None = None
+
+        # Not a coroutine itself, which saves making one for each message.
+        def watch(message: "Message") -> Awaitable[None]:
+            nonlocal waiting
+            try:
+                kind = message["type"]
+                if kind == "http.response.start":
+                    if verdict.needs_size:
+                        waiting = message
+                    else:
+                        gate.observe(verdict, message["status"], None, scope["headers"])
+                elif waiting:
+                    start, waiting = waiting, None
+                    gate.observe(verdict, start["status"], _body_size(start, message), scope["headers"])
+                elif kind == "websocket.accept":
+                    gate.observe(verdict, 101)
+            except Exception:
+                logger.exception("The gate failed to learn from a response.")
+            return send(message)
+
+        return await self.app(scope, receive, watch)
+
+    def _judge(self, gate: Gate, scope: "Scope") -> Verdict:
+        path, headers, peer = scope["path"], scope["headers"], scope.get("client")
+        if root := scope.get("root_path"):
+            path = path[len(root) :] if f"{path}/".startswith(f"{root}/") else path
+        user_agent = ""
+        for name, value in headers:
+            if len(name) == 10 and name.lower() == b"user-agent":
+                user_agent = value.decode("latin-1")
+                break
+        client = peer[0] if peer else ""
+        if self._behind_proxies:
+            forwarded = b",".join([value for name, value in headers if name.lower() == b"x-forwarded-for"])
+            client = gate.client_address(client, forwarded.decode("latin-1"))
+        # `path` is decoded, so a question mark in it is no query.
+        return gate.judge(path.replace("?", "%3F"), user_agent, client, scope.get("method", "GET"), None, headers)
+
+    def _enforces(self, gate: Gate, verdict: Verdict) -> bool:
+        enforcing = gate.mode == "enforce"
+        if logger.isEnabledFor(logging.INFO):
+            action, request = "Denied" if enforcing else "Would deny", printable(f"{verdict.method} {verdict.pattern}")
+            logger.info(
+                "%s %s [%s, id %s] %s", action, request, verdict.reason, verdict.id, printable(verdict.explanation)
+            )
+        return enforcing
+
+
+def _body_size(start: "Message", first_body: "Message") -> int | None:
+    for name, value in start.get("headers", ()):
+        if name.lower() == b"content-length":
+            return int(value)
+    return len(first_body.get("body", b"")) or None
