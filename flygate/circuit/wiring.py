@@ -57,6 +57,21 @@ def load_circuit(path: str | os.PathLike[str] | None = None) -> Circuit:
         raise InputError(f"cannot load the circuit {path}: {getattr(error, 'strerror', error)}") from None
 
 
+def save_circuit(circuit: Circuit, path: Path) -> None:
+    """Write the file whole or not at all, and replace nothing but another circuit."""
+    _require(path.parent.is_dir(), f"cannot write {path}: there is no directory {path.parent}")
+    _require(not path.exists() or _is_circuit(path), f"{path} exists and is not a circuit file. Name another file.")
+    data = encode(circuit)
+    decode(data)  # Never write what could not be loaded.
+    final = path.resolve()
+    draft = final.with_name(f".{os.getpid()}.circuit")
+    try:
+        draft.write_bytes(data)
+        draft.replace(final)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def encode(circuit: Circuit) -> bytes:
     """The file for a circuit. It is not compressed, so the bytes do not depend on a library's version."""
     layers = [_edges(counts) for counts in (circuit.receptor_pn, circuit.pn_kc, circuit.kc_mbon)]
@@ -102,6 +117,13 @@ def empty_counts(senders: int, receivers: int) -> Counts:
     _require(max(senders, receivers) <= MAX_CELLS, f"a layer has more than {MAX_CELLS:,} cells")
     _require(senders * receivers <= MAX_PAIRS, f"two layers have more than {MAX_PAIRS:,} pairs of cells")
     return np.zeros((senders, receivers), np.int32)
+
+
+def _is_circuit(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
 
 
 def _edges(counts: Counts) -> NDArray[np.void]:

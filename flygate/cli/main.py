@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from flygate.cli import circuit
 from flygate.errors import FlygateError
 from flygate.text import printable
 
@@ -14,6 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.add_typer(circuit.app, name="circuit")
 
 
 def main() -> None:

@@ -1,0 +1,63 @@
+"""`flygate circuit`: build a circuit file, and say what one holds."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flygate.cli.output import JsonFlag, print_json, print_table, progress_bar
+
+app = typer.Typer(help="Build or inspect the fly's wiring.", no_args_is_help=True)
+
+_NEURONS = {
+    "receptor_types": "receptor types",
+    "projection_neurons": "projection neurons (PN)",
+    "projection_neurons_that_smell": "  driven by receptors",
+    "kenyon_cells": "Kenyon cells (KC)",
+    "kenyon_cells_that_smell": "  reached by those PNs",
+}
+_LAYERS = {"receptor_pn": "receptor → PN", "pn_kc": "PN → KC", "kc_mbon": "KC → MBON"}
+
+
+@app.command()
+def build(
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="Holds the two MaleCNS Feather tables.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="Where to write.")] = Path("malecns-right.circuit"),
+    as_json: JsonFlag = False,
+) -> None:
+    """Make a circuit file from the MaleCNS annotations and weights."""
+    from flygate.circuit.build import build_circuit, find_tables
+    from flygate.circuit.wiring import save_circuit
+
+    with progress_bar() as progress:
+        task = progress.add_task("Reading weights", total=None)
+        circuit = build_circuit(*find_tables(directory), lambda n, of: progress.update(task, completed=n, total=of))
+    save_circuit(circuit, output)
+    stats(output, as_json)
+
+
+@app.command()
+def stats(
+    file: Annotated[Path | None, typer.Argument(help="A circuit file; by default the shipped one.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Count neurons and synapses by layer, and say which layers are measured."""
+    from flygate.circuit.stats import describe
+    from flygate.circuit.wiring import load_circuit, shipped_path
+    from flygate.text import printable
+
+    name, report = printable(str(file or shipped_path()), 4096), describe(load_circuit(file))
+    if as_json:
+        print_json({"file": name, **report})
+        return
+    neurons = report["neurons"]
+    counts = [(label, neurons[key]) for key, label in _NEURONS.items()]
+    counts += [(f"  {kind}", count) for kind, count in neurons["kenyon_cells_by_class"].items()]
+    print_table(name, ["neurons", "count"], [*counts, ("output neurons (MBON)", neurons["mbons"])])
+    sources = {True: "measured", False: "assumed: each receptor type drives its own glomerulus equally"}
+    layers = [
+        (_LAYERS[key], layer["connections"], layer["synapses"] or "-", sources[layer["measured"]])
+        for key, layer in report["layers"].items()
+    ]
+    print_table("Synapses", ["layer", "connections", "synapses", "source"], layers)
+    print(f"Modelled by rules, not by wiring: {', '.join(report['not_in_the_file'])}.")
