@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from flygate.cli import circuit
+from flygate.cli import circuit, logs
 from flygate.errors import FlygateError
 from flygate.text import printable
 
@@ -15,6 +15,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(logs.replay)
+app.command()(logs.learn)
+app.command()(logs.anonymize)
 app.add_typer(circuit.app, name="circuit")
 
 

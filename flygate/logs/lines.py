@@ -86,6 +86,14 @@ class LineReader:
             self.skipped.note(self.name, self.number + back, "a quoted cell is never closed", line)
         self._open.clear()
 
+    def why_nothing(self) -> str:
+        message = (
+            f"{self.name}: no line is a request in a known format. The first line is: {printable(self.first_line)}"
+        )
+        if self.format and self.skipped.examples:
+            return message + " (line {line}: {problem}: {text})".format_map(self.skipped.examples[0])
+        return message + " (a table needs a column named path, and UTF-8 text)"
+
     def _go_on(self, line: str) -> Row | None:
         """Continue a cell that holds line breaks, unless this line is a row of its own."""
         assert self.table
@@ -129,3 +137,20 @@ class LineReader:
 def explain(error: ValueError) -> str:
     problem = str(error)
     return "not a whole log line" if "unpack" in problem or "literal" in problem else problem
+
+
+@dataclass
+class Account:
+    """What was read and what was left out, for reports."""
+
+    files: list[dict[str, str]] = field(default_factory=list)
+    malformed: int = 0
+    malformed_examples: list[dict[str, str | int]] = field(default_factory=list)
+    server_messages: int = 0
+    remarks: list[str] = field(default_factory=list)
+
+    def add(self, reader: LineReader) -> None:
+        self.files.append({"name": reader.name, "format": reader.format or "empty"})
+        self.malformed += reader.skipped.malformed
+        self.malformed_examples = (self.malformed_examples + reader.skipped.examples)[:MAX_EXAMPLES]
+        self.server_messages += reader.skipped.server_messages

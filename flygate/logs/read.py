@@ -15,7 +15,7 @@ from typing import Literal
 from xopen import xopen
 
 from flygate.errors import InputError
-from flygate.logs.lines import MAX_EXAMPLES, LineReader, Skipped, Splitter
+from flygate.logs.lines import Account, LineReader, Splitter
 from flygate.logs.row import Row
 from flygate.logs.tables import Columns, parquet_cells
 from flygate.logs.times import AmbiguousDate, shown_day_first
@@ -23,6 +23,7 @@ from flygate.text import printable
 
 BLOCK = 1 << 16
 MAX_LINES_BEFORE_A_REQUEST = 100_000
+ROWS_PER_PROGRESS = 16_384
 CLOCK_START = 1_767_225_600.0  # 2026-01-01, for logs without times
 CLOCK_STEP = 1.0
 ROTATION = re.compile(r"[._-]\d[\d._T-]*|\.(?:gz|bz2|xz|zst)$")
@@ -39,7 +40,7 @@ class LogFile:
     """One log, which can be read more than once. Its account is that of the last reading."""
 
     def __init__(self, path: Path, date_order: DateOrder = None) -> None:
-        self.name = "standard input" if str(path) == "-" else printable(str(path), 4096)
+        self.name = name_of(path)
         self.path = path
         if str(path) == "-" or not path.is_file():  # A pipe can be read only once.
             self._copy = tempfile.NamedTemporaryFile(prefix="flygate-")  # noqa: SIM115 (lives as long as this object)
@@ -69,16 +70,7 @@ class LogFile:
             yield rows
         reader.finish()
         if not self.has_requests and (reader.skipped.malformed or reader.skipped.server_messages):
-            raise NoRequests(self._why_nothing())
-
-    def _why_nothing(self) -> str:
-        reader = self.reader
-        message = (
-            f"{self.name}: no line is a request in a known format. The first line is: {printable(reader.first_line)}"
-        )
-        if reader.format and reader.skipped.examples:
-            return message + " (line {line}: {problem}: {text})".format_map(reader.skipped.examples[0])
-        return message + " (a table needs a column named path, and UTF-8 text)"
+            raise NoRequests(reader.why_nothing())
 
     def _lines(self) -> Iterator[list[str]]:
         splitter = Splitter()
@@ -146,6 +138,7 @@ class Logs:
             self._groups.append(self._in_time_order(list(named)))
         self.files = [file for group in self._groups for _, file in group]
         self.untimed = 0
+        self.on_progress: Callable[[float], None] = lambda share: None
 
     def __iter__(self) -> Iterator[Row]:
         return self.rows()
@@ -155,29 +148,25 @@ class Logs:
     ) -> Iterator[Row]:
         """All requests. One that has no time comes a second after the one before it."""
         self.untimed = 0
-        for group in self._groups:
-            for row in merged(group, read) if len(group) != 1 else read(group[0][1]):
-                if not row.time:
-                    row.time = clock + CLOCK_STEP
-                    self.untimed += 1
-                clock = row.time
-                yield row
+        groups = (merged(group, read) if len(group) != 1 else read(group[0][1]) for group in self._groups)
+        rows, size = chain.from_iterable(groups), sum(file.size for file in self.files)
+        for number, row in enumerate(rows):
+            if not row.time:
+                row.time = clock + CLOCK_STEP
+                self.untimed += 1
+            clock = row.time
+            yield row
+            if not number % ROWS_PER_PROGRESS:
+                self.on_progress(sum(file.position for file in self.files) / size)
         if not any(file.has_requests for file in self.files):
             raise NoRequests(self._ignored[0] if self._ignored else "the logs hold no requests")
 
-    def progress(self) -> float:
-        return sum(file.position for file in self.files) / (sum(file.size for file in self.files) or 1)
-
-    def account(self) -> dict[str, object]:
-        """What was read and what was left out, for reports."""
-        skipped: list[Skipped] = [file.reader.skipped for file in self.files]
-        return {
-            "files": [{"name": file.name, "format": file.reader.format or "empty"} for file in self.files],
-            "malformed": sum(each.malformed for each in skipped),
-            "malformed_examples": [example for each in skipped for example in each.examples][:MAX_EXAMPLES],
-            "server_messages": sum(each.server_messages for each in skipped),
-            "remarks": [f"Skipped {why}" for why in self._ignored] + [f.remark for f in self.files if f.remark],
-        }
+    def account(self) -> Account:
+        account = Account(remarks=[f"Skipped {why}" for why in self._ignored])
+        for file in self.files:
+            account.add(file.reader)
+            account.remarks += [file.remark] if file.remark else []
+        return account
 
     def _in_time_order(self, paths: list[Path]) -> list[tuple[float, LogFile]]:
         if len(paths) == 1 and not paths[0].is_dir():
@@ -195,6 +184,10 @@ class Logs:
                 else:
                     started.append((first.time if first else 0.0, file))
         return sorted(started, key=lambda entry: (entry[0], age(entry[1].path)))
+
+
+def name_of(path: Path) -> str:
+    return "standard input" if str(path) == "-" else printable(str(path), 4096)
 
 
 def files_in(folder: Path) -> list[Path]:

@@ -1,12 +1,15 @@
 """One logged request, whatever wrote it."""
 
 from collections.abc import Callable
+from typing import ClassVar
 
 import msgspec
 
 
 class Row(msgspec.Struct, gc=False):
     """What a log does not say is `""` or 0."""
+
+    SERVED: ClassVar = frozenset([*range(200, 300), 304])
 
     time: float  # seconds since 1970
     method: str
@@ -21,7 +24,7 @@ class Row(msgspec.Struct, gc=False):
 
     @property
     def served(self) -> bool:
-        return 200 <= self.status < 300 or self.status == 304
+        return self.status in self.SERVED
 
 
 # A parser raises ValueError for a line that it cannot read, and returns None for one that holds no data.

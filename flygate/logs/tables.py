@@ -8,7 +8,7 @@ from pathlib import Path
 
 from flygate.errors import InputError
 from flygate.logs.row import Row
-from flygate.logs.times import TableTimes
+from flygate.logs.times import NUMBER, TableTimes
 
 # Names are compared in lower case, without spaces, dashes or underscores. The first name that is present wins.
 COLUMNS = {
@@ -26,6 +26,7 @@ COLUMNS = {
 }
 DELIMITERS = "\t,;|"
 MAX_HEADER = 16_384
+GROUPING = re.compile(r"[.,'\s](?=\d{3}(?![\deE]))")
 QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
 
 
@@ -50,7 +51,7 @@ class Columns:
         time, date, method, path, status, client, agent, size, forwarded, category, bot = map(
             str.strip, self._pick(cells)
         )
-        if not path:
+        if not path or (path[0].isalpha() and "/" not in path and not (time or date or method)):  # such as "Total"
             raise ValueError("no path")
         if date and date not in time and ":" in time[:3]:
             time = f"{date} {time}"
@@ -58,10 +59,10 @@ class Columns:
             self._read_time(time or date) if time not in ("", "-") or date else 0.0,
             method or "GET",
             path,
-            int(status) if status.isdigit() else whole_number(status),
+            int(status) if len(status) == 3 and status.isdigit() else status_in(status),
             "" if client == "-" else client,
             "" if agent == "-" else agent,
-            int(size) if size.isdigit() else whole_number(size) if size else 0,
+            whole_number(size) if size else 0,
             "" if forwarded == "-" else forwarded,
             category,
             bot,
@@ -69,8 +70,18 @@ class Columns:
 
 
 def whole_number(cell: str) -> int:
-    """Read `200.0`, `200,00` or `12,345`; a cell with no digits is 0."""
-    return int(re.sub(r"[.,]\d{1,2}$|\D", "", cell) or 0)
+    """Read `200.0`, `200,00`, `12,345`, `2.0E+02` or `404 Not Found`. Anything else is 0."""
+    if cell.isdigit():
+        return int(cell[:18])
+    number = NUMBER.match(GROUPING.sub("", cell))
+    return int(min(float(number[0].replace(",", ".")), 1e18)) if number else 0
+
+
+def status_in(cell: str) -> int:
+    status = whole_number(cell)
+    while status >= 1000:  # 200.000 was not two hundred thousand.
+        status //= 1000
+    return status
 
 
 class Table:
@@ -80,6 +91,7 @@ class Table:
         self._header, self._delimiter = header, delimiter
         self._feed: list[str] = []
         self._csv = csv.reader(iter(self._feed.pop, None), delimiter=delimiter, skipinitialspace=True)
+        self._width = 0
         names = self.split(header)
         self.columns = Columns(names, is_day_first)
         self._width = len(names)
@@ -91,7 +103,9 @@ class Table:
         if '"' not in line:
             return line.split(self._delimiter)
         if self._delimiter == "\t":  # Logs do not quote, and a stray mark must not swallow the cells after it.
-            return [cell[1:-1].replace('""', '"') if QUOTED.fullmatch(cell) else cell for cell in line.split("\t")]
+            cells = line.split("\t")
+            if len(cells) == self._width:
+                return [cell[1:-1].replace('""', '"') if QUOTED.fullmatch(cell) else cell for cell in cells]
         self._feed.append(line)
         try:
             return next(self._csv)

@@ -1,0 +1,149 @@
+"""Keep learning from logs as the server writes and rotates them."""
+
+import logging
+import os
+import select
+import stat
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Event
+
+from flygate.errors import FlygateError, InputError
+from flygate.logs.learn import Bookmark, Learner, Reading
+from flygate.logs.lines import Account, LineReader, Splitter
+from flygate.logs.read import NoRequests, name_of
+from flygate.text import printable
+
+BLOCK = 1 << 20
+POLL_SECONDS = 0.2
+SYNC_SECONDS = 1.0
+LINGER_SECONDS = 60.0
+START_BYTES = 256
+MAX_LINES_WITHOUT_A_FORMAT = 50
+ARCHIVES = (".gz", ".bz2", ".xz", ".zst", ".parquet")
+
+logger = logging.getLogger("flygate")
+
+
+class Tail:
+    """One open file, or a pipe."""
+
+    def __init__(self, path: Path, learner: Learner, day_first: bool | None) -> None:
+        self.name = name_of(path)
+        self.descriptor = os.dup(sys.stdin.fileno()) if str(path) == "-" else os.open(path, os.O_RDONLY)
+        self.opened = os.fstat(self.descriptor)
+        self.ended = False
+        self.last_read = time.monotonic()
+        self._is_file = stat.S_ISREG(self.opened.st_mode) and str(path) != "-"
+        self._learner, self._day_first = learner, day_first
+        self.reader = LineReader(self.name, self._is_day_first)
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self._splitter, self._reading, self._start = Splitter(), Reading(), b""
+        self._bookmark: Bookmark | None = None
+
+    def _is_day_first(self, date: str) -> bool:
+        if self._day_first is None:
+            raise InputError(f"{self.name} has dates such as {printable(date)}: add --date-order dmy or mdy")
+        return self._day_first
+
+    def _was_truncated(self) -> bool:
+        """The file may have grown past the old position again, so look at its start as well as its size."""
+        is_shorter = os.fstat(self.descriptor).st_size < os.lseek(self.descriptor, 0, os.SEEK_CUR)
+        return is_shorter or os.pread(self.descriptor, len(self._start), 0) != self._start
+
+    def poll(self) -> bool:
+        """Learn the lines that have arrived. False if there was nothing to read."""
+        if self._is_file and self._was_truncated():
+            os.lseek(self.descriptor, 0, os.SEEK_SET)
+            self.reader.number = 0
+            self._start_over()
+        if self.ended or not select.select([self.descriptor], [], [], 0)[0]:
+            return False
+        block = os.read(self.descriptor, BLOCK)
+        self.ended = not block and not self._is_file
+        self._start += block[: START_BYTES - len(self._start)]
+        if rows := self.reader.read(self._splitter.feed(block, final=self.ended)):
+            self._bookmark = self._bookmark or self._learner.bookmark_for(rows)
+            for row in self._learner.new_rows(rows, self._bookmark, self._reading):
+                row.time = row.time or time.time()
+                self._learner.observe(row)
+        if not self.reader.format and self.reader.skipped.malformed > (0 if self.ended else MAX_LINES_WITHOUT_A_FORMAT):
+            raise NoRequests(self.reader.why_nothing())
+        if block:
+            self.last_read = time.monotonic()
+        return bool(block)
+
+
+class Follower:
+    def __init__(
+        self, paths: Sequence[Path], learner: Learner, account: Account, day_first: bool | None = None
+    ) -> None:
+        self.account = account
+        self._learner, self._day_first = learner, day_first
+        self._current = {path: Tail(path, learner, day_first) for path in paths}
+        # A server goes on writing to the renamed file until it is told to open the new one.
+        self._rotated: list[Tail] = []
+        self._reported = 0
+
+    def run(self, stop: Event) -> None:
+        next_sync = 0.0
+        try:
+            while not stop.is_set() and not all(tail.ended for tail in self._current.values()):
+                is_busy = self.poll()
+                if time.monotonic() >= next_sync:
+                    self._sync()
+                    next_sync = time.monotonic() + SYNC_SECONDS
+                if not is_busy:
+                    time.sleep(POLL_SECONDS)
+            self.poll()
+        finally:
+            for tail in [*self._rotated, *self._current.values()]:
+                self._close(tail)
+            self._learner.store()
+
+    def poll(self) -> bool:
+        if any([tail.poll() for tail in [*self._rotated, *self._current.values()]]):  # noqa: C419 (poll them all)
+            return True
+        for tail in [tail for tail in self._rotated if time.monotonic() - tail.last_read > LINGER_SECONDS]:
+            self._rotated.remove(tail)
+            self._close(tail)
+        is_busy = False
+        for path, tail in self._current.items():
+            try:
+                if str(path) == "-" or os.path.samestat(path.stat(), tail.opened):
+                    continue
+                self._current[path] = Tail(path, self._learner, self._day_first)
+            except (FileNotFoundError, PermissionError):  # The new file is not ready yet.
+                continue
+            tail.last_read, is_busy = time.monotonic(), True
+            self._rotated.append(tail)
+        return is_busy
+
+    def _sync(self) -> None:
+        tails = self._current.values()
+        malformed = self.account.malformed + sum(tail.reader.skipped.malformed for tail in [*self._rotated, *tails])
+        if malformed > 2 * self._reported:  # ever more seldom, so that garbage cannot flood our own log
+            self._reported = malformed
+            logger.warning("Malformed lines so far: %d", malformed)
+        # A log that cannot be read is no feed, and gates must not rely on it.
+        if all(tail.reader.format or not tail.reader.skipped.malformed for tail in tails):
+            self._learner.gate.announce_feed()
+        try:
+            self._learner.store()
+        except FlygateError as error:
+            logger.warning("Cannot store what was learned, and will try again: %s", error)
+
+    def _close(self, tail: Tail) -> None:
+        os.close(tail.descriptor)
+        self.account.add(tail.reader)
+
+
+def live_files(paths: Sequence[Path]) -> list[Path]:
+    live = [path for path in paths if not path.is_dir() and path.suffix not in ARCHIVES]
+    if not live:
+        raise InputError("--follow needs the file that the server is writing, such as access.log")
+    return live
