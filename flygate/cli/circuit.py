@@ -14,7 +14,6 @@ _NEURONS = {
     "projection_neurons": "projection neurons (PN)",
     "projection_neurons_that_smell": "  driven by receptors",
     "kenyon_cells": "Kenyon cells (KC)",
-    "kenyon_cells_that_smell": "  reached by those PNs",
 }
 _LAYERS = {"receptor_pn": "receptor → PN", "pn_kc": "PN → KC", "kc_mbon": "KC → MBON"}
 
@@ -53,7 +52,8 @@ def stats(
     neurons = report["neurons"]
     counts = [(label, neurons[key]) for key, label in _NEURONS.items()]
     counts += [(f"  {kind}", count) for kind, count in neurons["kenyon_cells_by_class"].items()]
-    print_table(name, ["neurons", "count"], [*counts, ("output neurons (MBON)", neurons["mbons"])])
+    counts += [("  reached from receptors", neurons["kenyon_cells_that_smell"]), ("MBONs", neurons["mbons"])]
+    print_table(name, ["neurons", "count"], counts)
     sources = {True: "measured", False: "assumed: each receptor type drives its own glomerulus equally"}
     layers = [
         (_LAYERS[key], layer["connections"], layer["synapses"] or "-", sources[layer["measured"]])

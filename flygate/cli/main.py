@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from flygate.cli import circuit, logs
+from flygate.cli import circuit, lab, logs
 from flygate.errors import FlygateError
 from flygate.text import printable
 
@@ -19,6 +19,7 @@ app.command()(logs.replay)
 app.command()(logs.learn)
 app.command()(logs.anonymize)
 app.add_typer(circuit.app, name="circuit")
+app.add_typer(lab.app, name="lab")
 
 
 def main() -> None:

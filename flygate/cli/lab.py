@@ -1,0 +1,175 @@
+"""`flygate lab`: experiments on the fly's wiring. Nothing here is on a request's path."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from enum import StrEnum
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from flygate.cli.output import JsonFlag, print_json, print_table, progress_bar
+from flygate.errors import FlygateError, InputError
+
+if TYPE_CHECKING:
+    from flygate.lab.progress import Step, Track
+    from flygate.lab.world.machine import Setup
+
+app = typer.Typer(help="Experiments and energy models on the fly's wiring.", no_args_is_help=True)
+
+Seed = Annotated[int, typer.Option(min=0, max=2**31, help="The same seed gives the same result.")]
+
+QUICK_CONSUMERS, QUICK_UPDATES, TRAFFIC_UPDATES, PANEL_UPDATES = 128, 200, 600, 1500
+
+
+class Wiring(StrEnum):
+    FLY = "fly"
+    DENSE = "dense"
+    DEGREE_PRESERVING = "degree-preserving"
+    ERDOS_RENYI = "erdos-renyi"
+    RAW = "raw"
+
+
+class Head(StrEnum):
+    LOGISTIC = "logistic"
+    MLP = "mlp"
+
+
+def require_lab_extra() -> None:
+    if not (find_spec("sklearn") and find_spec("scipy")):
+        raise FlygateError("this command needs scikit-learn and SciPy. Install flygate with its extra: flygate[lab]")
+
+
+@contextmanager
+def tracking() -> Iterator["Track"]:
+    """A bar for each loop that is under way."""
+    with progress_bar() as progress:
+
+        def track(steps: "Sequence[Step]", title: str) -> "Iterable[Step]":
+            task = progress.add_task(title, total=len(steps))
+            for step in steps:
+                yield step
+                progress.advance(task)
+            progress.remove_task(task)
+
+        yield track
+
+
+@app.command()
+def ising(
+    study: Annotated[bool, typer.Option("--study", help="Run the four studies of noise and schedules.")] = False,
+    seed: Seed = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Compute parity with an Ising machine, and learn it by a local rule."""
+    from flygate.lab.ising.studies import run_headline, run_studies
+
+    with tracking() as track:
+        report = (run_studies if study else run_headline)(seed, track)
+    if as_json:
+        print_json(report)
+        return
+    if not study:
+        print(f"The hand-built Hamiltonian anneals to {report['annealed']}/8.\n")
+    header = ["learner", "seeds solved", "by own sampler", "patterns right", "local updates", "offline updates"]
+    for title, result in report.items() if study else [("Learning parity-3", report)]:
+        rows = [
+            [name, *(f"{arm[key]}/{arm['seeds']}" for key in ("solved", "solved_by_own_sampler"))]
+            + [f"{arm['accuracy']:.0%}", arm["local_updates"], arm["offline_updates"]]
+            for name, arm in result["arms"].items()
+        ]
+        print_table(title, header, rows)
+        print(f"VERDICT={result['verdict']}\n")
+
+
+@app.command("world-model")
+def world_model(
+    traffic: Annotated[
+        list[Path] | None, typer.Option(metavar="LOG", help="Model a site's visits instead of the simulated shoppers.")
+    ] = None,
+    wiring: Annotated[
+        list[Wiring] | None, typer.Option(help="Repeat to compare; `raw` has no machine.  [default: fly]")
+    ] = None,
+    head: Annotated[list[Head] | None, typer.Option(help="What reads the belief.  [default: logistic]")] = None,
+    dale: Annotated[bool, typer.Option("--dale", help="Keep each coupling to the sign of its sending cell.")] = False,
+    seed: Seed = 0,
+    seeds: Annotated[int, typer.Option(min=1, max=100, help="How many seeds to run, counting from --seed.")] = 1,
+    quick: Annotated[bool, typer.Option("--quick", help="Fewer shoppers and shorter training.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Train a deep Boltzmann machine on the fly's wiring: consistency, prediction and uplift."""
+    require_lab_extra()
+    from flygate.circuit.wiring import load_circuit
+    from flygate.lab.world import panel, purchase
+    from flygate.lab.world.machine import Setup
+
+    updates = QUICK_UPDATES if quick else TRAFFIC_UPDATES if traffic else PANEL_UPDATES
+    setups = [Setup(name.value, seed + n, dale, updates) for name in wiring or [Wiring.FLY] for n in range(seeds)]
+    if traffic and (len(setups) > 1 or head or setups[0].wiring == Wiring.RAW):
+        raise InputError("--traffic takes one seed and one wiring other than raw, and no --head")
+    with tracking() as track:
+        if traffic:
+            report = _model_traffic(traffic, setups[0], track)
+        else:
+            shoppers = panel.simulate(QUICK_CONSUMERS) if quick else panel.simulate()
+            heads = [name.value for name in head or [Head.LOGISTIC]]
+            runs = [purchase.run(load_circuit(), shoppers, setup, heads, track) for setup in track(setups, "models")]
+            report = {"consumers": shoppers.features.shape[1], "runs": runs}
+    (print_json if as_json else _print_traffic if traffic else _print_runs)(report)
+
+
+def _model_traffic(paths: list[Path], setup: "Setup", track: "Track") -> dict[str, Any]:
+    from flygate.circuit.wiring import load_circuit
+    from flygate.lab.world import traffic, visits
+    from flygate.logs.read import read_logs
+
+    logs = read_logs(paths, "either")
+    return traffic.run(load_circuit(), visits.read_visits(logs), setup, track) | asdict(logs.account())
+
+
+def _print_runs(report: dict[str, Any]) -> None:
+    runs = report["runs"]
+    scores = [
+        [
+            run["wiring"],
+            run["seed"],
+            head,
+            *(f"{s[k]:.3f}" for k in ("visit_auc", "purchase_auc", "rho_gamma", "rho_alpha")),
+        ]
+        for run in runs
+        for head, s in run["heads"].items()
+    ]
+    title = f"Prediction and uplift, {report['consumers']:,} simulated shoppers"
+    print_table(title, ["wiring", "seed", "head", "visit AUC", "purchase AUC", "ρ γ", "ρ α"], scores)
+    clamps = [
+        [run["wiring"], run["seed"], name, f"{c['mean']:+.2f}", f"{c['positive_share']:.0%}", f"{c['welch_t']:+.1f}"]
+        for run in runs
+        for name, c in run.get("clamp", {}).items()
+    ]
+    if clamps:
+        header = ["wiring", "seed", "free energy", "mean ΔF", "ΔF > 0", "Welch t"]
+        print_table("Clamp test: ΔF should be positive, and Welch's t negative", header, clamps)
+
+
+def _print_traffic(report: dict[str, Any]) -> None:
+    from flygate.logs.report import input_remarks
+
+    def who(visit: dict[str, Any]) -> list[object]:
+        return [visit["start"], visit["client"], visit["user_agent"][-50:], visit["first_request"], visit["requests"]]
+
+    def advice(change: dict[str, Any]) -> str:
+        return "{trait}: {from} → {to}".format_map(change) + ("" if change["makes_it_ordinary"] else " (still odd)")
+
+    header = ["start", "client", "end of User-Agent", "first request", "requests"]
+    rows = [[*who(visit), visit["alike"], advice(visit["change"])] for visit in report["oddest"]]
+    print_table(f"Of {report['visits']:,} visits, these fit least", [*header, "alike", "best single change"], rows)
+    if rows := [[*who(visit), f"{visit['chance']:.0%}"] for visit in report["likely_to_probe"]]:
+        print_table("Under way at the end of the log", [*header, "chance of probing, from its start"], rows)
+    tasks = report["whole_visit"], report["from_first_requests"]
+    rows = [[name, *(f"{t['auc'][name]:.3f}" if name in t["auc"] else "-" for t in tasks)] for name in tasks[0]["auc"]]
+    rows.append(["probing / scored visits", *(f"{task['probing']:,} / {task['visits']:,}" for task in tasks)])
+    truth = "the log's categories" if report["labels"] == "category" else "the gate's own denials"
+    print_table(f"AUC for probing, judged by {truth}", ["method", "whole visit", "from first requests"], rows)
+    print(*input_remarks(report), "This is advice: nothing was denied or stored.", sep="\n")

@@ -1,0 +1,172 @@
+"""The core of both energy models: sparse symmetric couplings, samplers, mean-field and the contrastive rule.
+
+E(s) = −Σ couplings[e]·s[i]·s[j] − Σ biases[i]·s[i], with one term for each edge e = (i, j).
+States have a row for each unit and a column for each chain, so that the inner loops run along memory.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from flygate.jit import kernel
+
+States = NDArray[np.float32]
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+
+class Rule(IntEnum):
+    """How a unit answers its local field."""
+
+    MEAN_FIELD = 0
+    DAMPED_MEAN_FIELD = 1
+    P_BIT = 2  # Heat-bath, or Gibbs, sampling.
+    METROPOLIS = 3
+
+    @property
+    def is_random(self) -> bool:
+        return self >= Rule.P_BIT
+
+
+class Network:
+    """Units that are either `low` or 1: −1 makes spins and 0 makes bits.
+
+    Only the edges given have a coupling, so a masked coupling cannot leave zero.
+    """
+
+    def __init__(self, size: int, first: ArrayLike, second: ArrayLike, low: int) -> None:
+        self.size, self.low = size, low
+        self.first, self.second = np.array(first, np.intp), np.array(second, np.intp)
+        edges = len(self.first)
+        self.parameters = np.zeros(edges + size)
+        self.couplings, self.biases = self.parameters[:edges], self.parameters[edges:]
+        ends = np.concatenate([self.first, self.second])
+        order = np.argsort(ends, kind="stable")
+        starts = np.searchsorted(ends[order], np.arange(size + 1))
+        self._adjacency = starts, np.concatenate([self.second, self.first])[order], order % edges
+
+    def relax(
+        self,
+        states: States,
+        free: ArrayLike,
+        rule: Rule,
+        temperatures: ArrayLike,
+        rng: np.random.Generator | None = None,
+        keep: int = 0,
+    ) -> States:
+        """Update the `free` units in place and in order, one sweep for each temperature.
+
+        Returns the states after the last `keep` sweeps, side by side.
+        """
+        free, temperatures = np.array(free, np.intp), np.array(temperatures, np.float32)
+        noise = np.empty((0, 0, 0), np.float32)
+        if rule.is_random:
+            assert rng is not None, "a sampler needs a random generator"
+            noise = rng.random((len(temperatures), len(free), states.shape[1]), np.float32)
+        kept = np.empty((self.size, keep, states.shape[1]), np.float32)
+        weights = self.couplings.astype(np.float32), self.biases.astype(np.float32)
+        _sweep(self._adjacency, weights, np.float32(self.low), states, free, int(rule), temperatures, noise, kept)
+        return kept.reshape(self.size, -1)
+
+    def statistics(self, states: States, shares: ArrayLike | None = None) -> Floats:
+        """⟨s_i·s_j⟩ and ⟨s_i⟩, laid out like `parameters`. Columns count equally unless given `shares`."""
+        weighted = states * (np.float32(1 / states.shape[1]) if shares is None else np.asarray(shares, np.float32))
+        return np.concatenate([_correlate(self.first, self.second, weighted, states), weighted.sum(axis=1)])
+
+    def contrast(self, clamped: States, free: States) -> Floats:
+        """The local rule of Ackley, Hinton and Sejnowski (1985): each coupling sees only its own two units."""
+        return self.statistics(clamped) - self.statistics(free)
+
+    def energy(self, states: States) -> Floats:
+        return self.coupling_energy(states) - self.biases @ states
+
+    def coupling_energy(self, states: States, edges: slice = slice(None)) -> Floats:
+        return -_weigh(self.first[edges], self.second[edges], self.couplings[edges], states)
+
+    def free_energy(self, means: States, temperature: float = 1.0) -> Floats:
+        """Energy less entropy of independent units with these means: an upper bound on the true free energy."""
+        high = (means - self.low) / np.float32(1 - self.low)
+        entropy = -sum((p * np.log(np.maximum(p, 1e-30))).sum(axis=0, dtype=float) for p in (high, 1 - high))
+        return self.energy(means) - temperature * entropy
+
+
+@kernel
+def _logistic(x: np.float32) -> np.float32:
+    """Within 1e-6 of the real one. A call to exp would stop the loop around it from being vectorised."""
+    one = np.float32(1)
+    t = min(abs(x), np.float32(20)) * np.float32(1 / 16)
+    growth = one + t * (
+        one + t * (np.float32(1 / 2) + t * (np.float32(1 / 6) + t * (np.float32(1 / 24) + t / np.float32(120))))
+    )
+    for _ in range(4):
+        growth *= growth
+    tail = one / (one + growth)
+    return one - tail if x > 0 else tail
+
+
+@kernel
+def _sweep(
+    adjacency: tuple[Indices, Indices, Indices],
+    weights: tuple[States, States],
+    low: np.float32,
+    states: States,
+    free: Indices,
+    rule: int,
+    temperatures: States,
+    noise: States,
+    kept: States,
+) -> None:
+    starts, neighbours, edges = adjacency
+    couplings, biases = weights
+    one, chains = np.float32(1), states.shape[1]
+    field = np.empty(chains, np.float32)
+    for sweep, temperature in enumerate(temperatures):
+        gain = (one - low) / temperature
+        for place, unit in enumerate(free):
+            field[:] = biases[unit]
+            for link in range(starts[unit], starts[unit + 1]):
+                coupling, other = couplings[edges[link]], states[neighbours[link]]
+                for c in range(chains):
+                    field[c] += coupling * other[c]
+            own = states[unit]
+            if rule == Rule.METROPOLIS:
+                for c in range(chains):
+                    # Always proposing a flip would make a unit with no field oscillate, so propose either value.
+                    flipped = low + one - own[c]
+                    if 2 * noise[sweep, place, c] < np.exp(min((flipped - own[c]) * field[c] / temperature, 0)):
+                        own[c] = flipped
+            elif rule == Rule.P_BIT:
+                draws = noise[sweep, place]
+                for c in range(chains):
+                    own[c] = one if draws[c] < _logistic(gain * field[c]) else low
+            else:
+                inertia = np.float32(0.5 if rule == Rule.DAMPED_MEAN_FIELD else 0)
+                for c in range(chains):
+                    own[c] = inertia * own[c] + (one - inertia) * (low + (one - low) * _logistic(gain * field[c]))
+        slot = sweep - len(temperatures) + kept.shape[1]
+        if slot >= 0:
+            for unit in range(len(states)):
+                for c in range(chains):
+                    kept[unit, slot, c] = states[unit, c]
+
+
+@kernel
+def _correlate(first: Indices, second: Indices, left: States, right: States) -> Floats:
+    sums = np.empty(len(first))
+    for edge in range(len(first)):
+        a, b, total = left[first[edge]], right[second[edge]], np.float32(0)
+        for c in range(len(a)):
+            total += a[c] * b[c]
+        sums[edge] = total
+    return sums
+
+
+@kernel
+def _weigh(first: Indices, second: Indices, couplings: Floats, states: States) -> Floats:
+    sums = np.zeros(states.shape[1])
+    for edge, coupling in enumerate(couplings):
+        a, b = states[first[edge]], states[second[edge]]
+        for c in range(len(sums)):
+            sums[c] += coupling * a[c] * b[c]
+    return sums

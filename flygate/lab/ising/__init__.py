@@ -1,0 +1,1 @@
+"""An Ising machine that computes parity, and learns it by a local rule."""

@@ -1,0 +1,140 @@
+"""The world model, pointed at a site's visits. It advises, and denies nothing."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import IsolationForest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
+
+from flygate.circuit.wiring import Circuit
+from flygate.errors import InputError
+from flygate.lab.energy import Floats
+from flygate.lab.progress import Track, untracked
+from flygate.lab.world.machine import Machine, Rows, Setup
+from flygate.lab.world.visits import PAUSE, Step, Traits, Visit, traits_of
+from flygate.logs.times import spell
+
+OPENING = 2  # Requests from which the rest of a visit is forecast.
+MIN_VISITS = 50
+LISTED = 10
+ORDINARY_SHARE = 0.9  # A visit is ordinary if it fits no worse than this share of the site's visits.
+
+_FOLDS = 5
+
+
+class SiteModel:
+    """A machine trained, without labels, on the first `limit` requests of each visit."""
+
+    def __init__(self, circuit: Circuit, visits: list[Visit], limit: int | None, setup: Setup, track: Track) -> None:
+        self.visits, self.seed = visits, setup.seed
+        self.traits = [traits_of(visit.user_agent, visit.steps[:limit]) for visit in visits]
+        self.features = sorted({pair for traits in self.traits for pair in traits.items()})
+        self.rows = self._encode(self.traits)
+        self.machine = Machine.trained(circuit, self.rows, setup, track)
+        # Most visits have a twin, so each kind is settled once.
+        kinds, self.kind_of = np.unique(self.rows, axis=0, return_inverse=True)
+        self.misfit = self._misfit(kinds)[self.kind_of]
+        self.beliefs = self.machine.beliefs(kinds, self.rows)[self.kind_of]
+        self.novelty = np.array([fmean(step.novelty for step in visit.steps[:limit]) for visit in visits])
+
+    def oddest(self) -> list[dict[str, Any]]:
+        """The kinds of visit that fit least, each with an example and the change that helps it most."""
+        _, examples, twins = np.unique(self.kind_of, return_index=True, return_counts=True)
+        ordinary, report = np.quantile(self.misfit, ORDINARY_SHARE), []
+        for kind in np.argsort(-self.misfit[examples], kind="stable")[:LISTED]:
+            index = examples[kind]
+            traits = self.traits[index]
+            changes = [(name, value) for name, value in self.features if traits[name] != value]
+            if not changes or self.misfit[index] <= ordinary:
+                break
+            after = self._misfit(self._encode([traits | {name: value} for name, value in changes]))
+            name, value = changes[after.argmin()]
+            change = {"trait": name, "from": traits[name], "to": value, "free_energy": float(after.min())}
+            report.append(
+                _describe(self.visits[index])
+                | {"alike": int(twins[kind]), "free_energy": float(self.misfit[index]), "traits": traits}
+                | {"change": change | {"makes_it_ordinary": bool(after.min() <= ordinary)}}
+            )
+        return report
+
+    def compare(self, labels: dict[int, bool]) -> dict[str, Any]:
+        """The AUC of each method on the labelled visits. A supervised one never scores a client that it has seen."""
+        scored, probing = list(labels), np.array(list(labels.values()), bool)
+        clients = np.array([self.visits[index].client for index in scored])
+        scores: dict[str, Floats] = {}
+        if 0 < probing.sum() < len(probing):
+            forest = IsolationForest(random_state=self.seed).fit(self.rows)
+            scores["free energy"], scores["α'3 novelty"] = self.misfit[scored], self.novelty[scored]
+            scores["isolation forest"] = -forest.score_samples(self.rows[scored])
+        if min(len(set(clients[probing])), len(set(clients[~probing]))) >= _FOLDS:
+            folds = StratifiedGroupKFold(_FOLDS, shuffle=True, random_state=self.seed)
+            for name, inputs in {"belief head": self.beliefs, "logistic regression": self.rows}.items():
+                held_out = cross_val_predict(
+                    _head(), inputs[scored], probing, groups=clients, cv=folds, method="predict_proba"
+                )
+                scores[name] = held_out[:, 1]
+        aucs = {name: float(roc_auc_score(probing, score)) for name, score in scores.items()}
+        return {"visits": len(probing), "probing": int(probing.sum()), "auc": aucs}
+
+    def forecast(self, labels: dict[int, bool]) -> list[dict[str, Any]]:
+        """Of the visits that were under way when the log ended, those most likely to probe if they go on."""
+        if min(Counter(labels.values())[kind] for kind in (False, True)) < _FOLDS:
+            return []
+        end = max(visit.steps[-1].time for visit in self.visits)
+        current = [index for index, visit in enumerate(self.visits) if end - visit.steps[-1].time <= PAUSE]
+        head = _head().fit(self.beliefs[list(labels)], list(labels.values()))
+        likeliest = sorted(zip(head.predict_proba(self.beliefs[current])[:, 1], current, strict=True), reverse=True)
+        return [_describe(self.visits[index]) | {"chance": float(chance)} for chance, index in likeliest[:LISTED]]
+
+    def _encode(self, visits: list[Traits]) -> Rows:
+        return np.array([[traits[name] == value for name, value in self.features] for traits in visits])
+
+    def _misfit(self, rows: Rows) -> Floats:
+        return self.machine.free_energies(rows)["variational"]
+
+
+def run(circuit: Circuit, visits: list[Visit], setup: Setup, track: Track = untracked) -> dict[str, Any]:
+    if len(visits) < MIN_VISITS:
+        raise InputError(f"the log has {len(visits)} visits, and a model of the site needs at least {MIN_VISITS}")
+    has_categories = any(step.category.startswith("probe") for visit in visits for step in visit.steps)
+    label = _by_category if has_categories else _by_verdict
+    whole, opening = (SiteModel(circuit, visits, limit, setup, track) for limit in (None, OPENING))
+    later = _labels(visits, OPENING, label)
+    return {
+        "visits": len(visits),
+        "labels": "category" if has_categories else "verdicts",
+        "oddest": whole.oddest(),
+        "likely_to_probe": opening.forecast(later),
+        "whole_visit": whole.compare(_labels(visits, 0, label)),
+        "from_first_requests": opening.compare(later),
+    }
+
+
+def _by_category(steps: Sequence[Step]) -> bool | None:
+    if any(step.category.startswith("probe") for step in steps):
+        return True
+    return False if any(step.category for step in steps) else None
+
+
+def _by_verdict(steps: Sequence[Step]) -> bool | None:
+    return any(step.denied for step in steps) if steps else None
+
+
+def _labels(visits: list[Visit], start: int, label: Callable[[Sequence[Step]], bool | None]) -> dict[int, bool]:
+    """Whether each visit probes from its request number `start` on, where that is known."""
+    return {index: known for index, visit in enumerate(visits) if (known := label(visit.steps[start:])) is not None}
+
+
+def _head() -> LogisticRegression:
+    return LogisticRegression(max_iter=1000)
+
+
+def _describe(visit: Visit) -> dict[str, Any]:
+    first = visit.steps[0]
+    who = {"client": visit.client, "user_agent": visit.user_agent, "start": spell(int(first.time))}
+    return who | {"requests": len(visit.steps), "first_request": f"{first.method} {first.pattern}"}

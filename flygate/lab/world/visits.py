@@ -1,0 +1,128 @@
+"""Cut a log into visits, and describe each by a few traits."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+from flygate.brain.compartment import NOVELTY_MBONS, Compartment
+from flygate.brain.fly import shipped_fly
+from flygate.errors import InputError
+from flygate.gate.gate import Gate
+from flygate.gate.journal import NOVELTY_RECOVERY
+from flygate.gate.parts import ending_of
+from flygate.gate.reflexes import COURTESY, DOCUMENTS, MEDIA
+from flygate.gate.robots import MAX_USER_AGENT, robot_name
+from flygate.logs.replay import judge
+from flygate.logs.row import Row
+
+Traits = dict[str, str]
+
+PAUSE = 1800.0  # Seconds of silence that end a visit.
+MAX_REQUESTS = 2_000_000
+
+_CRAWLER = re.compile(r"bot|spider|crawl|slurp")
+_KINDS = ("home page", "page", "media", "document", "courtesy file", "hidden file", "other file")
+
+
+class Step(NamedTuple):
+    time: float
+    method: str
+    pattern: str
+    has_query: bool
+    status: int
+    novelty: float  # The response of the α'3 compartment.
+    denied: bool  # By a fresh gate.
+    category: str
+
+
+@dataclass
+class Visit:
+    client: str
+    user_agent: str
+    steps: list[Step] = field(default_factory=list)
+
+
+def read_visits(rows: Iterable[Row]) -> list[Visit]:
+    """A visit is a run of requests from one address and User-Agent."""
+    fly, clock = shipped_fly(), 0.0
+    novelty = Compartment(fly.circuit, NOVELTY_MBONS)
+    visits: list[Visit] = []
+    latest: dict[tuple[str, str], Visit] = {}
+    with Gate(mode="enforce", memory=":memory:", background=False) as gate:
+        for number, row in enumerate(rows):
+            if number == MAX_REQUESTS:
+                raise InputError(f"the log has more than {MAX_REQUESTS:,} requests. Give a shorter period.")
+            verdict = judge(gate, row)
+            if row.status and not verdict.denied:
+                gate.observe(verdict, row.status)
+            code = fly.encode([f"{verdict.pattern}$$"])
+            novelty.recover((row.time - clock) / NOVELTY_RECOVERY)
+            surprise, clock = float(novelty.respond(code)[0]), max(clock, row.time)
+            novelty.depress(code)
+
+            who = gate.client_address(row.client, row.forwarded_for), row.user_agent[:MAX_USER_AGENT]
+            if who not in latest or abs(row.time - latest[who].steps[-1].time) > PAUSE:
+                latest[who] = Visit(*who)
+                visits.append(latest[who])
+            request = row.time, row.method, verdict.pattern, "?" in row.path, row.status
+            latest[who].steps.append(Step(*request, surprise, verdict.denied, row.category))
+    if not any(visit.client for visit in visits):
+        raise InputError("the log does not say which client sent each request, so it has no visits")
+    return visits
+
+
+def traits_of(user_agent: str, steps: Sequence[Step]) -> Traits:
+    """No trait reads a category or a verdict. Together they have 60 values, and the fly has inputs for 82."""
+    kinds, methods = [_kind(step.pattern) for step in steps], {step.method for step in steps}
+    gaps = [abs(b.time - a.time) for a, b in pairwise(steps)]
+    statuses = [step.status for step in steps]
+    return {
+        "agent": _agent(user_agent),
+        "method": "other" if methods - {"GET", "HEAD", "POST"} else max(methods),  # POST, else HEAD, else GET.
+        "requests": _band(len(steps), {1: "1", 3: "2-3", 10: "4-10", 50: "11-50"}, "over 50"),
+        "pace": _band(median(gaps), {1: "within 1 s", 10: "within 10 s"}, "slow") if gaps else "none",
+        "time of day": ("night", "morning", "afternoon", "evening")[int(steps[0].time // 21_600 % 4)],
+        "depth": _band(max(step.pattern.count("/") for step in steps), {1: "1", 3: "2-3"}, "over 3"),
+        "starts with": kinds[0],
+        **{f"asks for {kind}": _yes(kind in kinds) for kind in _KINDS},
+        "query": _yes(any(step.has_query for step in steps)),
+        "repeats": _yes(len({step.pattern for step in steps}) <= len(steps) / 2),
+        "served": _share([status in Row.SERVED for status in statuses]),
+        "not found": _share([status == 404 for status in statuses]),
+        "redirected": _yes(any(300 <= status < 400 and status != 304 for status in statuses)),
+        "refused": _yes(any(status >= 400 and status != 404 for status in statuses)),
+    }
+
+
+def _agent(user_agent: str) -> str:
+    name = robot_name(user_agent)
+    if name == {"-"}:
+        return "none"
+    return "crawler" if any(map(_CRAWLER.search, name)) else "program" if name else "browser"
+
+
+def _kind(pattern: str) -> str:
+    if pattern == "/":
+        return "home page"
+    if COURTESY.search(pattern):
+        return "courtesy file"
+    if "/." in pattern:
+        return "hidden file"
+    ending = ending_of(pattern)
+    return "page" if not ending else "media" if ending in MEDIA else "document" if ending in DOCUMENTS else "other file"
+
+
+def _band(value: float, names: dict[int, str], beyond: str) -> str:
+    return [*names.values(), beyond][bisect_left(list(names), value)]
+
+
+def _yes(condition: bool) -> str:
+    return "yes" if condition else "no"
+
+
+def _share(flags: list[bool]) -> str:
+    return "all" if all(flags) else "some" if any(flags) else "none"
