@@ -6,13 +6,15 @@ from collections.abc import Awaitable, Iterable
 from typing import TYPE_CHECKING
 
 from flygate.gate.gate import Gate
-from flygate.gate.settings import mode_setting
+from flygate.gate.settings import mode_setting, setting
 from flygate.gate.verdict import Verdict
 from flygate.text import printable
 from flygate.web.denial import deny
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+ADMIN_PREFIX = "/_flygate/"
 
 logger = logging.getLogger("flygate")
 
@@ -36,13 +38,23 @@ class FlyGate:
             gate = Gate(mode=mode, memory=memory, allow=allow, trusted_proxies=trusted_proxies)
         self.gate = gate
         self._behind_proxies = bool(gate and gate.trusted_proxies)
+        self._admin: ASGIApp | None = None
+        if gate and (token := setting("admin_token", admin_token)):
+            from flygate.web.admin import admin_app  # Starlette and pydantic load only for those who use them.
+
+            self._admin = admin_app(gate, token)
 
     async def __call__(self, scope: "Scope", receive: "Receive", send: "Send") -> None:
         gate = self.gate
         if gate is None or scope["type"] == "lifespan":
             return await self.app(scope, receive, send)
+        path = scope["path"]
+        if (root := scope.get("root_path")) and f"{path}/".startswith(f"{root}/"):
+            path = path[len(root) :]
+        if self._admin and f"{path}/".startswith(ADMIN_PREFIX):  # Never judged, so the operator is never locked out.
+            return await self._admin(scope, receive, send)
         try:
-            verdict = scope["flygate"] = self._judge(gate, scope)
+            verdict = scope["flygate"] = self._judge(gate, path, scope)
         except Exception:
             logger.exception("The gate failed, so the request passes.")
             verdict = None
@@ -50,6 +62,8 @@ class FlyGate:
             return await self.app(scope, receive, send)
         if verdict.denied and self._enforces(gate, verdict):
             return await deny(scope, send, verdict.id)
+        if not gate.sees_responses:
+            return await self.app(scope, receive, send)
         waiting: Message | None = None
 
         # Not a coroutine itself, which saves making one for each message.
@@ -73,10 +87,8 @@ class FlyGate:
 
         return await self.app(scope, receive, watch)
 
-    def _judge(self, gate: Gate, scope: "Scope") -> Verdict:
-        path, headers, peer = scope["path"], scope["headers"], scope.get("client")
-        if root := scope.get("root_path"):
-            path = path[len(root) :] if f"{path}/".startswith(f"{root}/") else path
+    def _judge(self, gate: Gate, path: str, scope: "Scope") -> Verdict:
+        headers, peer = scope["headers"], scope.get("client")
         user_agent = ""
         for name, value in headers:
             if len(name) == 10 and name.lower() == b"user-agent":
