@@ -1,0 +1,136 @@
+"""The admin API and the console as one ASGI app: the token, the limits, and errors as statuses."""
+
+from collections.abc import Awaitable, Callable
+from importlib.resources import files
+from pathlib import PurePath
+from typing import Any
+from urllib.parse import quote
+
+import anyio
+import orjson
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from flygate.errors import ConflictError, InputError, StorageError
+from flygate.gate.gate import Gate
+from flygate.gate.settings import setting
+from flygate.web.admin import metrics, openapi
+from flygate.web.admin.access import Token
+from flygate.web.admin.inputs import MAX_BODY, causes, validating
+from flygate.web.admin.operations import OPERATIONS, Operation
+from flygate.web.admin.teaching import NotFoundError
+
+THREADS = 4  # Our own, so that slow storage takes none from the app, and a busy app none from the operator.
+
+HEADERS = {
+    "cache-control": "no-store",
+    "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'; trusted-types 'none'",
+    "cross-origin-opener-policy": "same-origin",
+    "referrer-policy": "no-referrer",
+    "x-content-type-options": "nosniff",
+    "x-robots-tag": "noindex",
+}
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_STATUSES = {NotFoundError: 404, InputError: 422, ConflictError: 409, StorageError: 503, ClientDisconnect: 400}
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+
+def admin_app(gate: Gate, token: str) -> ASGIApp:
+    """Serves everything under `/_flygate/`, inside the middleware or on its own. Refuses a weak token."""
+    key, threads = Token(token), anyio.CapacityLimiter(THREADS)
+    routes = [Route(op.path, _endpoint(op, gate, key, threads), methods=[op.method]) for op in OPERATIONS]
+    routes += [Route("/", _to_console), Route("/_flygate", _to_console), Route("/_flygate/openapi.json", _openapi)]
+    for file in files(__package__).joinpath("console").iterdir():
+        if media_type := _MEDIA_TYPES.get(PurePath(file.name).suffix):
+            routes.append(
+                Route(f"/_flygate/{file.name.removesuffix('index.html')}", _fixed(file.read_bytes(), media_type))
+            )
+    app = Starlette(routes=routes, exception_handlers=dict.fromkeys([HTTPException, *_STATUSES], _refuse))
+    app.router.redirect_slashes = False  # It would build the address from the Host header.
+    return app
+
+
+def create_app() -> ASGIApp:
+    """The admin app alone, set up by `FLYGATE_*`: `uvicorn --factory flygate.web.admin:create_app`."""
+    if not (token := setting("admin_token", None)):
+        raise InputError("set FLYGATE_ADMIN_TOKEN, and FLYGATE_MEMORY to the memory of the gate to administer")
+    return admin_app(Gate(), token)
+
+
+def _endpoint(operation: Operation, gate: Gate, key: Token, threads: anyio.CapacityLimiter) -> Endpoint:
+    def answer(parameters: dict[str, Any], raw: bytes) -> Response:
+        with validating():
+            query = operation.query.model_validate(parameters)
+        result = operation.run(gate, query, _parse(operation, raw) if operation.body else None)
+        if isinstance(result, bytes):
+            return Response(result, headers=HEADERS, media_type=metrics.CONTENT_TYPE)
+        return Response(to_json(result), headers=HEADERS, media_type="application/json")
+
+    async def endpoint(request: Request) -> Response:
+        if not key.is_in(request.scope["headers"]):
+            raise HTTPException(401, "send the admin token as `Authorization: Bearer`", {"www-authenticate": "Bearer"})
+        if len(request.query_params) < len(request.query_params.multi_items()):
+            raise InputError("a query parameter is given twice")
+        raw = await _read(request) if operation.body else b""
+        parameters = {**request.query_params, **request.path_params}
+        return await anyio.to_thread.run_sync(answer, parameters, raw, limiter=threads)
+
+    return endpoint
+
+
+async def _read(request: Request) -> bytes:
+    too_large = HTTPException(413, f"the body is too large: the limit is {MAX_BODY:,} bytes")
+    declared = request.headers.get("content-length", "")
+    if declared.isdecimal() and float(declared) > MAX_BODY:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY:
+            raise too_large
+    return bytes(body)
+
+
+def _parse(operation: Operation, raw: bytes) -> Any:
+    """The first character picks the type, so that an error speaks only of the one that was meant."""
+    kind = operation.list_body if operation.list_body and raw.lstrip().startswith(b"[") else operation.body
+    try:
+        return TypeAdapter(kind).validate_json(raw)
+    except ValidationError as error:
+        is_json = error.errors(include_input=False)[0]["type"] != "json_invalid"
+        raise HTTPException(422 if is_json else 400, causes(error)) from None
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        status, message, headers = error.status_code, error.detail, error.headers or {}
+    else:
+        status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
+        message, headers = str(error), {"retry-after": "1"} if status == 503 else {}
+    return Response(orjson.dumps({"error": message}), status, {**HEADERS, **headers}, "application/json")
+
+
+def _fixed(content: bytes, media_type: str) -> Endpoint:
+    async def endpoint(request: Request) -> Response:
+        return Response(content, headers=HEADERS, media_type=media_type)
+
+    return endpoint
+
+
+async def _to_console(request: Request) -> Response:
+    return RedirectResponse("_flygate/", headers=HEADERS)  # Relative, so it holds behind any proxy.
+
+
+async def _openapi(request: Request) -> Response:
+    servers = [{"url": quote(f"{request.scope.get('root_path', '').rstrip('/')}/_flygate")}]
+    content = orjson.dumps(openapi.document() | {"servers": servers})
+    return Response(content, headers=HEADERS, media_type="application/json")

@@ -1,0 +1,166 @@
+"""What an operator may send, and its limits. The API, its OpenAPI document and the commands share these models."""
+
+import ipaddress
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from flygate.errors import InputError
+from flygate.gate.paths import MAX_PATH
+from flygate.gate.robots import MAX_USER_AGENT
+from flygate.gate.teacher import MAX_NOTE, Request
+from flygate.gate.verdict import Reason
+from flygate.text import printable
+
+MAX_BODY = 4 << 20
+MAX_LIST = 10_000
+MAX_PAGE = 1_000
+MAX_ERRORS_SHOWN = 5
+LAST_TIME = 253_402_300_799  # The end of the year 9999. A time given in milliseconds lies beyond it.
+
+
+def _as_epoch(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if re.fullmatch(r"\d{9,}(\.\d+)?", value):
+        return float(value)
+    try:
+        moment = datetime.fromisoformat(value)
+    except ValueError:
+        raise ValueError("expected an ISO 8601 time, such as 2030-01-31T12:00Z, or seconds since 1970") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+Time = Annotated[float, Field(ge=0, le=LAST_TIME), BeforeValidator(_as_epoch, json_schema_input_type=float | str)]
+PathText = Annotated[str, Field(max_length=MAX_PATH, examples=["/old-panel/setup.cfm"])]
+AgentText = Annotated[str, Field(max_length=MAX_USER_AGENT, examples=["GPTBot"])]
+Word = Annotated[str, Field(max_length=256)]
+PageSize = Annotated[int, Field(ge=1, le=MAX_PAGE)]
+
+
+class Query(BaseModel):
+    """Unknown names are refused: a misspelt `dry_run` must not give a real lesson."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Body(Query):
+    model_config = ConfigDict(strict=True)
+
+
+class NoQuery(Query):
+    pass
+
+
+class Flags(Query):
+    dry_run: bool = Field(False, description="Show what would change, and change nothing.")
+    force: bool = Field(False, description="Give the lesson in spite of its conflicts.")
+
+
+class NewLesson(Body, Flags):
+    """Needs a path or a user_agent. With both, only the path is learned: scanners borrow browsers' names."""
+
+    path: PathText | None = None
+    user_agent: AgentText | None = None
+    note: Annotated[str, Field(max_length=MAX_NOTE)] | None = None
+    expires: Time | None = Field(None, description="ISO 8601 (UTC unless it names a zone), or seconds since 1970.")
+    expires_in: Annotated[float, Field(gt=0, le=100 * 366 * 86_400)] | None = Field(None, description="Seconds.")
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if not (self.path or "").strip() and not (self.user_agent or "").strip():
+            raise ValueError("a lesson needs a path or a user_agent")
+        if self.expires is not None and self.expires_in is not None:
+            raise ValueError("give expires or expires_in, not both")
+        return self
+
+    def as_request(self, force: bool = False) -> Request:
+        expires = self.expires if self.expires_in is None else time.time() + self.expires_in
+        return Request(self.path, self.user_agent, self.note or "", expires, self.force or force)
+
+
+NewLessons = Annotated[list[NewLesson], Field(min_length=1, max_length=MAX_LIST, fail_fast=True)]
+
+
+class Question(Body):
+    """A request to judge, without learning from it."""
+
+    path: PathText = "/"
+    user_agent: Annotated[str, Field(max_length=MAX_PATH)] | None = None
+    client: Word | None = Field(None, description="An address. Without it, the client is a new one.")
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if "path" not in self.model_fields_set and self.user_agent is None:
+            raise ValueError("give a path or a user_agent to explain")
+        return self
+
+
+class Forget(Body):
+    """Either `client` or `all`."""
+
+    client: Word | None = Field(None, description="An address, or a decision's `client`.", examples=["203.0.113.7"])
+    all: bool = Field(False, description="Everything self-taught. The operator's lessons stay.")
+
+    @field_validator("client")
+    @classmethod
+    def _names_a_client(cls, client: str | None) -> str | None:
+        if client is not None and not re.fullmatch("[0-9a-f]{16}", client):
+            ipaddress.ip_address(client)
+        return client
+
+    @model_validator(mode="after")
+    def _names_one_thing(self) -> Self:
+        if (self.client is not None) == self.all:
+            raise ValueError("say what to forget: either one client, or all")
+        return self
+
+
+class Mode(Body):
+    mode: Literal["enforce", "shadow"]
+
+
+class LessonId(Query):
+    id: Word
+
+
+class LessonFilter(Query):
+    kind: Literal["punish", "reward"] | None = None
+    q: Word = Field("", description="Text to find in the pattern, the note or the id.")
+    limit: PageSize = 100
+    offset: Annotated[int, Field(ge=0, le=1 << 31)] = 0
+
+
+class DecisionFilter(Query):
+    id: Word | None = Field(None, description="The id that a denied reader was shown.")
+    verdict: Literal["allow", "deny"] | None = None
+    reason: Reason | None = None
+    client: Word | None = Field(None, description="An address, or a decision's `client`.")
+    review: Literal["novel", "borderline"] | None = Field(None, description="Those worth a look, one for each path.")
+    q: Word = Field("", description="Text to find in the pattern, the User-Agent, the id or the client.")
+    since: Time | None = None
+    limit: PageSize = 100
+
+
+def causes(error: ValidationError) -> str:
+    """One line that names each field at fault. It does not repeat the input, which may be large."""
+    found = []
+    for fault in error.errors(include_url=False, include_input=False)[:MAX_ERRORS_SHOWN]:
+        place = ".".join(printable(str(step), 40) for step in fault["loc"])
+        message = "no such field" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
+        found.append(f"{place}: {message}" if place else message)
+    return "; ".join(found)
+
+
+@contextmanager
+def validating(place: str = "") -> Iterator[None]:
+    """Turn pydantic's errors into ours."""
+    try:
+        yield
+    except ValidationError as error:
+        raise InputError(f"{place}{causes(error)}") from None

@@ -1,0 +1,114 @@
+"""The API as a table. Both the routes and the OpenAPI document are made from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from flygate.gate.gate import Gate
+from flygate.gate.lessons import Kind
+from flygate.web.admin import answers, inputs, metrics, reports, teaching
+from flygate.web.admin.reports import caught_up
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    route: str
+    summary: str
+    run: Callable[[Gate, Any, Any], Any]  # Takes the gate, the query and the body.
+    answer: Any  # A type. `bytes` is Prometheus text.
+    query: type[inputs.Query] = inputs.NoQuery  # With the path's parameters.
+    body: type[inputs.Body] | None = None
+    list_body: Any = None  # The type of a body that is a list, where one is taken.
+    refusals: tuple[int, ...] = ()  # Beside those of any request.
+
+    @property
+    def method(self) -> str:
+        return self.route.split()[0]
+
+    @property
+    def path(self) -> str:
+        return f"/_flygate/{self.route.split()[1]}"
+
+
+def _teach(kind: Kind, gate: Gate, flags: inputs.Flags, body: Any) -> answers.Taught | list[answers.Taught]:
+    if isinstance(body, list):
+        return teaching.teach(gate, kind, body, flags)
+    return teaching.teach(gate, kind, [body], flags)[0]
+
+
+_lesson = partial(
+    Operation,
+    answer=answers.Taught | list[answers.Taught],
+    query=inputs.Flags,
+    body=inputs.NewLesson,
+    list_body=inputs.NewLessons,
+    refusals=(409, 503),
+)
+
+OPERATIONS = (
+    _lesson("punish", "POST punish", "Deny a path and its lookalikes, or a robot.", partial(_teach, "punish")),
+    _lesson("reward", "POST reward", "Let a path or a robot in.", partial(_teach, "reward")),
+    Operation(
+        "lessons",
+        "GET lessons",
+        "List the operators' lessons.",
+        lambda gate, query, _: teaching.list_lessons(caught_up(gate), query),
+        answers.LessonPage,
+        query=inputs.LessonFilter,
+    ),
+    Operation(
+        "undo",
+        "DELETE lessons/{id}",
+        "Leave the gate as if this lesson had never been given.",
+        lambda gate, query, _: teaching.undo(gate, query.id),
+        answers.Undone,
+        query=inputs.LessonId,
+        refusals=(404, 503),
+    ),
+    Operation(
+        "explain",
+        "POST explain",
+        "Say what the gate would do with a request, and how the fly smells it.",
+        lambda gate, _, body: teaching.explain(caught_up(gate), body),
+        answers.Explanation,
+        body=inputs.Question,
+    ),
+    Operation(
+        "forget",
+        "POST forget",
+        "Drop one client's record, or all that was self-taught.",
+        lambda gate, _, body: teaching.forget(gate, body),
+        answers.Forgotten,
+        body=inputs.Forget,
+        refusals=(503,),
+    ),
+    Operation(
+        "switch_mode",
+        "POST mode",
+        "Switch every worker to shadow or enforce.",
+        lambda gate, _, body: teaching.switch_mode(gate, body),
+        answers.CurrentMode,
+        body=inputs.Mode,
+        refusals=(503,),
+    ),
+    Operation(
+        "decisions",
+        "GET decisions",
+        "List recent denials, and a sample of recent passes.",
+        lambda gate, query, _: reports.decisions(gate, query),
+        answers.Decisions,
+        query=inputs.DecisionFilter,
+        refusals=(503,),
+    ),
+    Operation("stats", "GET stats", "Give counts and health.", lambda gate, *_: reports.stats(gate), answers.Stats),
+    Operation(
+        "metrics",
+        "GET metrics",
+        "Give the stats as Prometheus text.",
+        lambda gate, *_: metrics.exposition(reports.stats(gate)),
+        bytes,
+    ),
+    Operation("circuit", "GET circuit", "Name the fly's neurons.", lambda *_: reports.anatomy(), answers.Anatomy),
+)

@@ -1,0 +1,68 @@
+"""The operator's actions, for the API and the commands alike. They block on storage."""
+
+import time
+from collections.abc import Sequence
+
+from flygate.errors import InputError
+from flygate.gate.gate import Gate
+from flygate.gate.lessons import Kind, Lesson
+from flygate.gate.teacher import Outcome
+from flygate.text import printable
+from flygate.web.admin.answers import CurrentMode, Explanation, Forgotten, LessonPage, Listed, Taught, Undone
+from flygate.web.admin.inputs import Flags, Forget, LessonFilter, Mode, NewLesson, Question
+
+
+class NotFoundError(InputError):
+    pass
+
+
+def teach(gate: Gate, kind: Kind, lessons: Sequence[NewLesson], flags: Flags, author: str = "api") -> list[Taught]:
+    """All or none are given, so one that asks for a dry run makes it one for all."""
+    dry_run = flags.dry_run or any(lesson.dry_run for lesson in lessons)
+    requests = [lesson.as_request(flags.force) for lesson in lessons]
+    return [_taught(outcome, dry_run) for outcome in gate.teacher.teach(kind, requests, author, dry_run)]
+
+
+def list_lessons(gate: Gate, wanted: LessonFilter) -> LessonPage:
+    found, text = gate.teacher.lessons()[::-1], wanted.q.lower()
+    if wanted.kind:
+        found = [lesson for lesson in found if lesson.kind == wanted.kind]
+    if text:
+        found = [lesson for lesson in found if text in f"{lesson.pattern}\n{lesson.note}\n{lesson.id}".lower()]
+    end = wanted.offset + wanted.limit
+    page = [_listed(lesson) for lesson in found[wanted.offset : end]]
+    return LessonPage(lessons=page, total=len(found), next_offset=end if end < len(found) else None)
+
+
+def undo(gate: Gate, lesson_id: str) -> Undone:
+    if not gate.undo(lesson_id):
+        raise NotFoundError(f"there is no lesson {printable(lesson_id, 64)}")
+    return Undone(undone=lesson_id)
+
+
+def explain(gate: Gate, question: Question) -> Explanation:
+    return Explanation(**gate.explain(question.path, question.user_agent or "", question.client or ""))
+
+
+def forget(gate: Gate, what: Forget) -> Forgotten:
+    if what.client is None:
+        gate.teacher.forget_experience()
+    else:
+        gate.teacher.forget_client(what.client)
+    return Forgotten(forgotten=what.client or "all")
+
+
+def switch_mode(gate: Gate, wanted: Mode) -> CurrentMode:
+    gate.switch_mode(wanted.mode)
+    return CurrentMode(mode=gate.mode)
+
+
+def _listed(lesson: Lesson) -> Listed:
+    expired = lesson.expires is not None and lesson.expires <= time.time()
+    return Listed(**lesson._asdict(), pattern=lesson.pattern, expired=expired)
+
+
+def _taught(outcome: Outcome, dry_run: bool) -> Taught:
+    lesson = outcome.lesson._asdict() | {"id": None if dry_run else outcome.id, "pattern": outcome.pattern}
+    effects = {name: getattr(outcome, name) for name in ("conflicts", "known_pages", "recent_requests")}
+    return Taught(**lesson, **effects, dry_run=dry_run)
