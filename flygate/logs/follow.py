@@ -11,7 +11,7 @@ from pathlib import Path
 from threading import Event
 
 from flygate.errors import FlygateError, InputError
-from flygate.logs.learn import Bookmark, Learner, Reading
+from flygate.logs.learn import Fingerprint, Learner
 from flygate.logs.lines import Account, LineReader, Splitter
 from flygate.logs.read import NoRequests, name_of
 from flygate.text import printable
@@ -42,8 +42,7 @@ class Tail:
         self._start_over()
 
     def _start_over(self) -> None:
-        self._splitter, self._reading, self._start = Splitter(), Reading(), b""
-        self._bookmark: Bookmark | None = None
+        self._splitter, self._fingerprint, self._rows, self._start = Splitter(), Fingerprint(), 0, b""
 
     def _is_day_first(self, date: str) -> bool:
         if self._day_first is None:
@@ -67,10 +66,11 @@ class Tail:
         self.ended = not block and not self._is_file
         self._start += block[: START_BYTES - len(self._start)]
         if rows := self.reader.read(self._splitter.feed(block, final=self.ended)):
-            self._bookmark = self._bookmark or self._learner.bookmark_for(rows)
-            for row in self._learner.new_rows(rows, self._bookmark, self._reading):
+            bookmark = self._learner.bookmark_for(rows, self._fingerprint)
+            for row in self._learner.new_rows(rows, bookmark, self._rows):
                 row.time = row.time or time.time()
                 self._learner.observe(row)
+            self._rows += len(rows)
         if not self.reader.format and self.reader.skipped.malformed > (0 if self.ended else MAX_LINES_WITHOUT_A_FORMAT):
             raise NoRequests(self.reader.why_nothing())
         if block:
@@ -130,7 +130,9 @@ class Follower:
             self._reported = malformed
             logger.warning("Malformed lines so far: %d", malformed)
         # A log that cannot be read is no feed, and gates must not rely on it.
-        if all(tail.reader.format or not tail.reader.skipped.malformed for tail in tails):
+        counts = self._learner.counts
+        has_answers = counts.learned or not counts.without_status
+        if has_answers and all(tail.reader.format or not tail.reader.skipped.malformed for tail in tails):
             self._learner.gate.announce_feed()
         try:
             self._learner.store()
@@ -143,7 +145,9 @@ class Follower:
 
 
 def live_files(paths: Sequence[Path]) -> list[Path]:
+    """Those that may still grow. The others are history, and are read once."""
     live = [path for path in paths if not path.is_dir() and path.suffix not in ARCHIVES]
+    live = [path for path in live if not (path.suffix[1:].isdigit() and path.with_suffix("") in live)]
     if not live:
         raise InputError("--follow needs the file that the server is writing, such as access.log")
     return live

@@ -12,6 +12,7 @@ from flygate.errors import InputError
 from flygate.logs.read import CLOCK_STEP, LogFile, Logs
 from flygate.logs.replay import judge
 from flygate.logs.row import Row
+from flygate.logs.servers import FORMATS
 
 if TYPE_CHECKING:
     from flygate import Gate
@@ -27,23 +28,22 @@ class Counts:
     without_status: int = 0
 
 
-class Reading:
-    """One pass over a log: how many rows so far, and checksums of the first 1, 2, 4, ... of them."""
+class Fingerprint:
+    """A digest of a log's first row, and checksums of its first 1, 2, 4, ... rows."""
 
     def __init__(self) -> None:
-        self.rows = self._checksum = 0
+        self.start = ""
         self.marks: list[int] = []
+        self._rows = self._checksum = 0
 
-    def add(self, row: Row) -> None:
-        if self.rows <= HEAD_ROWS:
-            if self.rows.bit_count() == 1:  # The newest row is left out, since it may be half written.
+    def extend(self, rows: list[Row]) -> None:
+        for row in rows[: HEAD_ROWS + 1 - self._rows]:
+            identity = f"{row.time:.0f} {row.client} {row.path}\n".encode()
+            self.start = self.start or blake2b(identity, digest_size=12).hexdigest()
+            if self._rows.bit_count() == 1:  # The newest row is left out, since it may be half written.
                 self.marks.append(self._checksum)
-            self._checksum = zlib.crc32(identity(row), self._checksum)
-        self.rows += 1
-
-
-def identity(row: Row) -> bytes:
-    return f"{row.time:.0f} {row.client} {row.path}\n".encode()
+            self._checksum = zlib.crc32(identity, self._checksum)
+            self._rows += 1
 
 
 class Bookmark:
@@ -71,8 +71,6 @@ class Learner:
                 self.observe(row)
         finally:
             self.store()
-        if self.counts.without_status and not (self.counts.learned or self.counts.skipped_403):
-            raise InputError("the logs have no status column, and the gate learns from the site's answers")
 
     def observe(self, row: Row) -> None:
         if row.status == 403:  # It may be the gate's own denial, which must not confirm itself.
@@ -91,44 +89,41 @@ class Learner:
                 bookmark.stored = bookmark.learned
         self.gate.sync()
 
-    def bookmark_for(self, head: list[Row]) -> Bookmark:
-        reading = Reading()
-        for row in head:
-            reading.add(row)
-        stem = blake2b(identity(head[0]), digest_size=12).hexdigest()
-        for name in (f"log:{stem}:{variant}" for variant in count()):  # Different logs may start alike.
+    def bookmark_for(self, rows: list[Row], fingerprint: Fingerprint) -> Bookmark:
+        """The bookmark of the log that goes on with `rows`, after those that `fingerprint` has taken in."""
+        fingerprint.extend(rows)
+        for name in (f"log:{fingerprint.start}:{variant}" for variant in count()):  # Different logs may start alike.
             if name not in self._bookmarks:
                 self._bookmarks[name] = Bookmark(*json.loads(self.gate.bookmark(name) or "[]"))
             bookmark = self._bookmarks[name]
-            if all(ours == theirs for ours, theirs in zip(reading.marks, bookmark.marks, strict=False)):
+            if all(ours == theirs for ours, theirs in zip(fingerprint.marks, bookmark.marks, strict=False)):
                 break
-        bookmark.marks = max(bookmark.marks, reading.marks, key=len)
+        bookmark.marks = max(bookmark.marks, fingerprint.marks.copy(), key=len)
         return bookmark
 
-    def new_rows(self, rows: Iterable[Row], bookmark: Bookmark, reading: Reading) -> Iterator[Row]:
-        """Yield the rows past the bookmark, and move it as each is learned."""
-        for row in rows:
-            reading.add(row)
-            if reading.rows <= bookmark.taken:
+    def new_rows(self, rows: Iterable[Row], bookmark: Bookmark, before: int = 0) -> Iterator[Row]:
+        """Yield the rows past the bookmark, and move it as each is learned. The log has `before` earlier rows."""
+        for number, row in enumerate(rows, before + 1):
+            if number <= bookmark.taken:
                 self.counts.already_learned += 1
                 continue
-            bookmark.taken = reading.rows
+            bookmark.taken = number
             yield row
-            if reading.rows > bookmark.learned:
-                bookmark.learned = reading.rows
-            if len(reading.marks) > len(bookmark.marks):
-                bookmark.marks = reading.marks
+            bookmark.learned = max(bookmark.learned, number)
 
     def _new_rows_of(self, file: LogFile) -> Iterator[Row]:
-        rows, reading = file.rows(), Reading()
+        rows = file.rows()
         if not (head := list(islice(rows, HEAD_ROWS + 1))):
             return
-        new_rows = self.new_rows(chain(head, rows), self.bookmark_for(head), reading)
+        if file.reader.format not in FORMATS and not any(row.status for row in head):
+            raise InputError(f"{file.name} has no status column, and the gate learns from the site's answers")
+        bookmark = self.bookmark_for(head, Fingerprint())
+        new_rows = self.new_rows(chain(head, rows), bookmark)
         if any(row.time for row in head):
             yield from new_rows
             return
         # A stored memory lives in real time, so a log without times ends when it was last written.
         start = file.path.stat().st_mtime - CLOCK_STEP * sum(1 for _ in LogFile(file.path).rows())
         for row in new_rows:
-            row.time = start + CLOCK_STEP * reading.rows
+            row.time = start + CLOCK_STEP * bookmark.taken
             yield row

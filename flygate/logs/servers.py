@@ -10,6 +10,16 @@ import msgspec
 from flygate.logs.row import Parser, Row, ServerMessage
 from flygate.logs.times import common_log_time, iso_time, numeric_time
 
+COMBINED = re.compile(
+    r"""(?x) (?:[^ ]++[ ]++){0,8}?              # a virtual host, or a prefix from syslog or Docker
+    ([^ ]++)[ ](?:-[ ].{0,256}?|[^ ]++[ ][^ ]++) # client, identd and user, whose name may hold spaces
+    [ ]\[(\d[^]]{19,39}+)\]
+    [ ]"([A-Za-z-]++)[ ](?:([^"]+)[ ]HTTP/[\d.]++|(/[^ "]*+))"  # HTTP/0.9 names no version
+    [ ](\d\d\d)[ ](?:(\d{1,18}+)|-)
+    (?:[ ]"[^"]*+"(?:[ ]"([^"]*+)"(?:[ ]"([^"]*+)")?+)?+)?+(?![ ]")  # referrer, User-Agent, and one more
+    """
+)
+ANSWERED = re.compile(r'" \d\d\d [\d-]+(?:$| "-" "-")')
 ESCAPE = re.compile(rb"\\x([0-9a-fA-F]{2})")
 ADDRESS = r"(?:\d{1,3}(?:\.\d{1,3}){3}|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)"
 ENDS_IN_ADDRESS = re.compile(rf"(?:.*, ?)?{ADDRESS}")
@@ -20,39 +30,32 @@ LEADING_TIME = re.compile(r"\[?(\d{4}-\d\d-\d\d[ T][\d:.,]+(?:Z|[+-][\d:]+)?)")
 
 def parse_combined(line: str) -> Row:
     """Common, combined and vhost-combined, with any further fields."""
-    head, _, rest = line.partition('] "')
-    who, _, stamp = head.rpartition("[")
-    fields = split_quoted(rest)
-    if len(fields) % 2:
-        raise ValueError("not a whole log line")
-    status, size = fields[1].split()[:2]
-    method, target = split_request(fields[0])
-    # The user name is a stranger's and may hold spaces, so count from the identd field, which is "-" nearly always.
-    before, dash, _ = who.partition(" - ")
-    client = before.rpartition(" ")[2] if dash and " " not in before else client_among(who.split())
-    row = Row(common_log_time(stamp), method, target, int(status), stated(client), "", int(size) if size != "-" else 0)
-    if len(fields) > 4:
-        row.user_agent = stated(fields[4])
-    if len(fields) > 6 and fields[5] == " " and fields[6] != "-" and ENDS_IN_ADDRESS.fullmatch(fields[6]):
-        row.forwarded_for = fields[6]
-    return row
-
-
-def client_among(words: list[str]) -> str:
-    """Find the client after a virtual host or another prefix."""
-    if len(words) < 3:
-        raise ValueError("no client")
-    dash = words.index("-", 1) if "-" in words[1:-2] else len(words) - 2
-    return words[dash - 1]
+    has_escapes = "\\" in line
+    if not (match := COMBINED.match(hide_quotes(line) if has_escapes else line)):
+        raise ValueError("not an HTTP request" if ANSWERED.search(line) else "not a whole log line")
+    client, stamp, method, target, old_target, status, size, agent, extra = match.groups("")
+    if has_escapes:
+        target, agent = unescape(target), unescape(agent)
+    return Row(
+        common_log_time(stamp),
+        method,
+        target or old_target,
+        int(status),
+        "" if client == "-" else client,
+        "" if agent == "-" else agent,
+        int(size) if size else 0,
+        extra if len(extra) > 1 and ENDS_IN_ADDRESS.fullmatch(extra) else "",
+    )
 
 
 def parse_alb(line: str) -> Row:
     """AWS Application Load Balancer."""
-    head, request, _, user_agent, _ = split_quoted(line, 4)
+    head, request, _, user_agent, _ = (hide_quotes(line) if "\\" in line else line).split('"', 4)
     _, stamp, _, peer, _, _, _, _, status, _, _, size = head.split()
     method, url = split_request(request)
     target = "/" + url.partition("://")[2].partition("/")[2]
-    return Row(iso_time(stamp), method, target, number(status), without_port(peer), stated(user_agent), number(size))
+    client, agent = without_port(peer), unescape(stated(user_agent))
+    return Row(iso_time(stamp), method, unescape(target), number(status), client, agent, number(size))
 
 
 def parse_uvicorn(line: str) -> Row:
@@ -85,7 +88,7 @@ class CaddyRequest(msgspec.Struct, gc=False):
 
 
 class JsonLine(msgspec.Struct, gc=False):
-    """The fields that matter, first Caddy's and then Traefik's. Skipping the others triples the speed."""
+    """The fields that matter, first Caddy's and then Traefik's. The decoder skips the others."""
 
     logger: str = ""
     ts: float | str = 0.0
@@ -191,21 +194,20 @@ def w3c_text(field: str, percent_encoded: bool) -> str:
     return unquote(unquote(field))
 
 
-def split_quoted(text: str, most: int = -1) -> list[str]:
-    """Split at quotation marks, undoing the escapes of nginx (\\x22) and Apache (\\")."""
-    if "\\" not in text:
-        return text.split('"', most)
-    fields = text.replace("\\\\", r"\x5c").replace('\\"', r"\x22").split('"', most)
-    return [
-        ESCAPE.sub(lambda code: bytes([int(code[1], 16)]), field.encode()).decode(errors="replace") for field in fields
-    ]
+def hide_quotes(line: str) -> str:
+    """Turn Apache's escapes into nginx's, which hold no quotation mark."""
+    return line.replace("\\\\", r"\x5c").replace('\\"', r"\x22")
+
+
+def unescape(field: str) -> str:
+    if "\\" not in field:
+        return field
+    return ESCAPE.sub(lambda code: bytes([int(code[1], 16)]), field.encode()).decode(errors="replace")
 
 
 def split_request(request: str) -> tuple[str, str]:
     method, _, rest = request.partition(" ")
-    target, space, protocol = rest.rpartition(" ")
-    if not space and rest[:1] == "/":  # HTTP/0.9 names no version.
-        target, protocol = rest, "HTTP/0.9"
+    target, _, protocol = rest.rpartition(" ")
     if not (target and protocol.startswith("HTTP/") and method.isascii() and method.replace("-", "").isalpha()):
         raise ValueError("not an HTTP request")
     return method, target

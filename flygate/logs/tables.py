@@ -100,8 +100,6 @@ class Table:
         self._least = 1 + max(places[name] for name in ("time", "path", "status", "client"))
 
     def split(self, line: str) -> list[str]:
-        if '"' not in line:
-            return line.split(self._delimiter)
         if self._delimiter == "\t":  # Logs do not quote, and a stray mark must not swallow the cells after it.
             cells = line.split("\t")
             if len(cells) == self._width:
@@ -121,7 +119,7 @@ class Table:
             return False
 
     def parse(self, line: str) -> Row | None:
-        cells = self.split(line)
+        cells = self.split(line) if '"' in line else line.split(self._delimiter)
         if len(cells) != self._width:
             if len(cells) < self._least or any(cell.strip() for cell in cells[self._width :]):
                 raise ValueError(f"{len(cells)} cells where the header has {self._width}")
@@ -157,7 +155,11 @@ def parquet_cells(path: Path) -> Iterator[list[str]]:
             wanted = [names[place] for place in places.values() if place >= 0]
             yield wanted
             for batch in file.iter_batches(4096, columns=wanted, use_threads=False):
-                columns = (batch[name].cast(pa.string()).fill_null("").to_pylist() for name in wanted)
+                # Without its zone a timestamp is in UTC, and far quicker to spell.
+                arrays = (
+                    a.cast(pa.timestamp(a.type.unit)) if pa.types.is_timestamp(a.type) else a for a in batch.columns
+                )
+                columns = (array.cast(pa.string()).fill_null("").to_pylist() for array in arrays)
                 yield from map(list, zip(*columns, strict=True))
     except pa.ArrowException as error:
         raise InputError(f"{path} cannot be read as Parquet: {error}") from error

@@ -13,7 +13,7 @@ SPREADSHEET_DAYS_TO_1970 = 25_569
 EPOCH = datetime(1970, 1, 1)
 NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
 DAY_AND_MONTH = re.compile(r"(?<![\d/-])(\d\d?)([/-])(\d\d?)\2(\d{4}|\d\d)(?![\d/-])")
-TIME_OF_DAY = re.compile(r"(?<=[ T])(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([AaPp](?=\.?[Mm]))?")
+TIME_OF_DAY = re.compile(r"[ T](\d\d?:\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([AaPp])\.?[Mm]\.?)?")
 
 
 class AmbiguousDate(FlygateError):
@@ -27,8 +27,17 @@ def iso_time(text: str) -> float:
 
 def common_log_time(text: str) -> float:
     """Read `29/Jan/2025:00:09:32 +0000`."""
-    clock, _, zone = text[12:].partition(" ")
-    return midnight(text[:11], zone) + int(clock[:2]) * 3600 + int(clock[3:5]) * 60 + float(clock[6:])
+    second, _, zone = text[18:].partition(" ")
+    return midnight(text[:11], zone) + since_midnight(text[12:17]) + float(second)
+
+
+@lru_cache(4096)
+def since_midnight(hour_and_minute: str, half: str = "") -> int:
+    """`half` is the A or P of a twelve-hour clock."""
+    hour, minute = map(int, hour_and_minute.split(":"))
+    if not (0 <= hour <= 24 and 0 <= minute < 60):
+        raise ValueError("no time of day")
+    return (hour % 12 + 12 * (half in "Pp") if half else hour) * 3600 + minute * 60
 
 
 def numeric_time(number: float) -> float:
@@ -86,19 +95,24 @@ class TableTimes:
                 return iso_time(text)
             except ValueError:
                 pass
-        if NUMBER.fullmatch(text):
-            return numeric_time(float(text.replace(",", ".")))
+        date, _, clock = text.partition(" ")
+        if 6 < len(clock) < 9 and clock[-6::3] == "::":  # the commonest shape, read without a regex
+            return self._midnight(date, "") + since_midnight(clock[:-3]) + int(clock[-2:])
         if text[:1] == "[" or text[6:12:5] == "/:":
             return common_log_time(text.strip("[]"))
-        if not (clock := TIME_OF_DAY.search(text)):
+        if ":" not in text and NUMBER.fullmatch(text):
+            return numeric_time(float(text.replace(",", ".")))
+        parts = TIME_OF_DAY.split(text, 1)
+        if len(parts) == 1:
             return self._midnight(text, "")
-        hour, minute, second, half = clock.groups("")
-        hours = int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
-        start = self._midnight(text[: clock.start() - 1], text[clock.end() :])
-        return start + hours * 3600 + int(minute) * 60 + float(second.replace(",", ".") or 0)
+        date, minute, second, half, zone = parts
+        return (
+            self._midnight(date, zone)
+            + since_midnight(minute, half)
+            + (float(second.replace(",", ".")) if second else 0)
+        )
 
     def _read_date(self, date: str, zone: str) -> float:
-        zone = re.sub(r"^\.?[Mm]\.?", "", zone).strip()
         if not DAY_AND_MONTH.search(date):
             return midnight(date, zone, day_first=bool(re.match(r"\d\d?\.", date)))
         if self._day_first is None:

@@ -1,0 +1,176 @@
+"""How fast each log format is read, and what replay, learn and anonymize cost as whole processes.
+
+python benchmarks/logs.py
+"""
+
+import csv
+import gzip
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from urllib.parse import quote
+
+from flygate.logs.read import read_logs
+from flygate.logs.row import Row
+
+SAMPLE = Path(__file__).parent.parent / "samples" / "blog-requests.tsv.gz"
+FORMAT_ROWS = 10_000
+COMMAND_ROWS = 14_000
+HEADER = ["time", "method", "path", "status", "client", "user_agent"]
+W3C_FIELDS = "date time cs-method cs-uri-stem cs-uri-query c-ip cs(User-Agent) cs(Referer) sc-status sc-bytes"
+# A real Caddy line is over 1 KB, mostly headers.
+OTHER_HEADERS = {f"Sec-Header-{number}": ["text/html,application/xhtml+xml;q=0.9"] for number in range(14)}
+TRAEFIK_OTHERS = {f"OriginField{number}": "text/plain; charset=utf-8" for number in range(18)}
+
+# The peak is read in the child, since getrusage would also count the parent's memory at the fork.
+MEASURED = """
+import atexit, sys, time
+def report():
+    peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM")).split()[1]
+    print(time.process_time(), int(peak) / 1024, file=sys.stderr)
+atexit.register(report)
+"""
+COMMAND = MEASURED + "from flygate.cli.main import main; main()"
+READ = MEASURED + (
+    "from flygate.logs.read import read_logs\n"
+    "next(iter(read_logs(sys.argv[1:])))\n"
+    "start = time.process_time()\n"
+    "print(sum(1 for _ in read_logs(sys.argv[1:])) / (time.process_time() - start), file=sys.stderr)"
+)
+
+
+def at(row: Row, spelling: str = "%Y-%m-%dT%H:%M:%SZ") -> str:
+    return datetime.fromtimestamp(row.time, UTC).strftime(spelling)
+
+
+def cells(row: Row, spelling: str = "%Y-%m-%dT%H:%M:%SZ") -> list[str]:
+    return [at(row, spelling), row.method, row.path, str(row.status), row.client, row.user_agent]
+
+
+def common(row: Row) -> str:
+    return f'192.0.2.7 - - [{at(row, "%d/%b/%Y:%H:%M:%S +0000")}] "{row.method} {row.path} HTTP/1.1" {row.status} 512'
+
+
+def combined(row: Row) -> str:
+    return f'{common(row)} "https://example.com/" "{row.user_agent}"'
+
+
+def caddy(row: Row) -> str:
+    headers = {"User-Agent": [row.user_agent], **OTHER_HEADERS}
+    request = {"remote_ip": "192.0.2.7", "method": row.method, "uri": row.path, "headers": headers}
+    return json.dumps({"ts": row.time, "logger": "http.log.access", "request": request, "status": row.status})
+
+
+def traefik(row: Row) -> str:
+    request = {"RequestMethod": row.method, "RequestPath": row.path, "request_User-Agent": row.user_agent}
+    answer = {"ClientHost": "192.0.2.7", "DownstreamStatus": row.status, "StartUTC": at(row)}
+    return json.dumps(request | answer | TRAEFIK_OTHERS)
+
+
+def w3c(row: Row, separator: str, agent: str) -> str:
+    fields = [row.method, row.path, "-", "192.0.2.7", agent or "-", "-", str(row.status), "512"]
+    return separator.join([*at(row, "%Y-%m-%d %H:%M:%S").split(), *fields, *["TLSv1.3"] * 16 * (separator == "\t")])
+
+
+def alb(row: Row) -> str:
+    return (
+        f"https {at(row)} app/blog/1 192.0.2.7:4000 10.0.0.1:80 0.001 0.002 0.000 {row.status} {row.status} 90 512 "
+        f'"{row.method} https://example.com:443{row.path} HTTP/1.1" "{row.user_agent}" - - arn:{"x" * 90} "Root=1" "-"'
+    )
+
+
+LINES: dict[str, tuple[str, Callable[[Row], str]]] = {
+    "common": ("", common),
+    "combined": ("", combined),
+    "vhost-combined": ("", lambda row: f'example.com:443 {combined(row)} "198.51.100.9"'),
+    "Caddy JSON": ("", caddy),
+    "Traefik JSON": ("", traefik),
+    "IIS": (f"#Fields: {W3C_FIELDS}", lambda row: w3c(row, " ", row.user_agent.replace(" ", "+"))),
+    "CloudFront": (
+        f"#Fields: {W3C_FIELDS} x-edge-location{' ssl' * 15}",
+        lambda row: w3c(row, "\t", quote(row.user_agent, "/();:,+")),
+    ),
+    "ALB": ("", alb),
+    "uvicorn": ("", lambda row: f'INFO:     192.0.2.7:4000 - "{row.method} {row.path} HTTP/1.1" {row.status} OK'),
+    "TSV": ("\t".join(HEADER), lambda row: "\t".join(cells(row))),
+}
+
+
+def write_formats(rows: list[Row], folder: Path) -> Iterator[tuple[str, Path, Path]]:
+    """Yield each format's name, a file of the rows, and a file of the rows ten times over."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    small, large = folder / "small", folder / "large"
+    for name, (header, line) in LINES.items():
+        body = "".join(line(row) + "\n" for row in rows)
+        small.write_text(f"{header}\n{body}")
+        large.write_text(f"{header}\n{body * 10}")
+        yield name, small, large
+        if name == "combined":
+            for path in (small, large):
+                path.write_bytes(gzip.compress(path.read_bytes(), 1))
+            yield "combined, gzipped", small, large
+    for name, delimiter, spelling in ("CSV", ",", "%Y-%m-%dT%H:%M:%SZ"), ("spreadsheet CSV", ";", "%d.%m.%Y %H:%M:%S"):
+        table = [cells(row, spelling) for row in rows]
+        for path, times in (small, 1), (large, 10):
+            with path.open("w", newline="") as file:
+                csv.writer(file, delimiter=delimiter).writerows([HEADER, *table * times])
+        yield name, small, large
+    columns = pa.table({name: [getattr(row, name) for row in rows] for name in HEADER})
+    columns = columns.set_column(0, "time", columns["time"].cast(pa.int64()).cast(pa.timestamp("s", "UTC")))
+    pq.write_table(columns, small)
+    pq.write_table(pa.concat_tables([columns] * 10), large)
+    yield "Parquet", small, large
+
+
+def measure(program: str, *arguments: object) -> list[float]:
+    """The figures that the program prints, then its CPU seconds, its peak in MB, and wall seconds."""
+    start = time.perf_counter()
+    command = [sys.executable, "-c", program, *map(str, arguments)]
+    done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=True)
+    return [*map(float, done.stderr.split()), time.perf_counter() - start]
+
+
+def write_table(path: Path, rows: Iterable[Row]) -> Path:
+    path.write_text("\n".join("\t".join(line) for line in [HEADER, *map(cells, rows)]) + "\n")
+    return path
+
+
+def commands(folder: Path) -> Iterator[tuple[str, str, str]]:
+    small = write_table(folder / "tenth.tsv", islice(read_logs([SAMPLE]), COMMAND_ROWS))
+    measure(COMMAND, "replay", small)  # so that compiled code is cached
+    for name, rest in {"replay": [], "learn": ["--memory", "{}.db"], "anonymize": ["{}.tsv.gz"]}.items():
+        (few, few_peak, _), (cpu, peak, wall) = (
+            measure(COMMAND, name, log, *(word.format(folder / f"{name}-{log.stem}") for word in rest))
+            for log in (small, SAMPLE)
+        )
+        what = f"flygate {name}"
+        yield f"{what}, the sample", f"{wall:.2f} s ({cpu:.2f} s CPU)", "≤ 2.5 s" if name == "replay" else ""
+        yield (
+            f"{what}, a tenth of it → all",
+            f"{few:.2f} → {cpu:.2f} s CPU, {few_peak:.0f} → {peak:.0f} MB",
+            "flat memory",
+        )
+
+
+def run() -> list[tuple[str, str, str]]:
+    results = []
+    rows = list(islice(read_logs([SAMPLE]), FORMAT_ROWS))
+    with tempfile.TemporaryDirectory() as folder:
+        for name, small, large in write_formats(rows, Path(folder)):
+            (_, _, few_peak, _), (rate, _, peak, _) = measure(READ, small), measure(READ, large)
+            measured = f"{round(rate, -3):,.0f} lines/s, {few_peak:.0f} → {peak:.0f} MB at 10× the lines"
+            results.append((f"read {name}", measured, "≥ 200,000 lines/s, flat memory"))
+        return results + list(commands(Path(folder)))
+
+
+if __name__ == "__main__":
+    for result in run():
+        print("{:42}{:56}{}".format(*result))

@@ -1,0 +1,183 @@
+import gzip
+import json
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import pytest
+
+from flygate import Gate
+from flygate.errors import InputError
+from flygate.logs.follow import Follower
+from flygate.logs.learn import Learner
+from flygate.logs.lines import Account
+
+
+@pytest.fixture
+def learn(flygate):
+    return lambda *words, **options: json.loads(flygate("learn", "--json", *words, **options))
+
+
+@pytest.fixture
+def pages(line):
+    return lambda start, stop: "".join(line(n, f"/page-{chr(97 + n)}") for n in range(start, stop))
+
+
+def knows(path):
+    return Gate.copy_of(".flygate/memory.db").judge(path).reason == "known-page"
+
+
+def append(name, text):
+    with open(name, "a") as file:
+        file.write(text)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_a_site_starts_out_trained_and_a_second_run_changes_nothing(learn, pages):
+    Path("log").write_text(pages(0, 5))
+    assert learn("log")["learned"] == 5
+    assert knows("/page-c")
+    stored = Path(".flygate/memory.db").read_bytes()
+    again = learn("log")
+    assert (again["learned"], again["already_learned"]) == (0, 5)
+    assert Path(".flygate/memory.db").read_bytes() == stored
+
+
+def test_only_new_requests_are_learned_after_growth_and_rotation(learn, pages):
+    Path("logs").mkdir()
+    Path("logs/access.log").write_text(pages(0, 5))
+    learn("logs")
+    Path("logs/access.log.1.gz").write_bytes(gzip.compress(pages(0, 8).encode()))
+    Path("logs/access.log.1").write_text(pages(0, 8))  # not yet removed by the compressor
+    Path("logs/access.log").write_text(pages(8, 10))
+    assert learn("logs")["learned"] == 5
+    assert learn("-", stdin=pages(0, 6))["learned"] == 0
+
+
+def test_a_half_written_last_row_does_not_make_the_log_new(learn):
+    Path("log").write_text("status,path\n200,/a\n200,/bi")
+    learn("log")
+    append("log", "rds\n200,/c\n")
+    assert learn("log")["learned"] == 1
+
+
+def test_logs_that_only_start_alike_are_both_learned(learn, pages):
+    Path("one").write_text(pages(0, 6))
+    Path("two").write_text(pages(0, 1) + pages(10, 15))
+    assert learn("one", "two")["learned"] == 12
+    assert learn("two", "one")["learned"] == 0
+
+
+def test_a_403_teaches_nothing(learn, line):
+    Path("log").write_text(line(0, "/a", 403) + line(1, "/b"))
+    result = learn("log")
+    assert (result["learned"], result["skipped_403"]) == (1, 1)
+
+
+def test_a_log_without_statuses_is_refused_and_not_marked_as_learned(learn):
+    Path("log").write_text("path\n/a\n")
+    for _ in range(2):
+        with pytest.raises(InputError, match="status"):
+            learn("log")
+    Path("log").write_text("path,status\n/a,200\n")
+    assert learn("log")["learned"] == 1
+
+
+def test_a_failure_midway_keeps_lessons_and_bookmarks_together(learn, pages):
+    Path("log").write_text(pages(0, 3))
+    Path("junk").write_text("junk")
+    with pytest.raises(InputError):
+        learn("log", "junk")
+    assert knows("/page-c")
+    assert learn("log")["learned"] == 0
+
+
+def test_following_survives_half_lines_renaming_and_truncating(pages):
+    log = Path("access.log")
+    log.write_text(pages(0, 2) + pages(2, 3)[:30])
+    learner = Learner(Gate(memory=":memory:", background=False))
+    follower = Follower([log], learner, Account())
+
+    def learned():
+        while follower.poll():
+            pass
+        return learner.counts.learned
+
+    assert learned() == 2
+    append(log, pages(2, 3)[30:])
+    log.rename("access.log.1")
+    assert learned() == 3
+    log.write_text(pages(5, 7))
+    assert learned() == 5
+    append("access.log.1", pages(3, 4))  # The server had not reopened its log yet.
+    assert learned() == 6
+    log.write_text(pages(10, 15))  # truncated, and already longer than before
+    assert learned() == 11
+
+
+def test_a_followed_log_that_starts_like_an_old_one_is_told_apart():
+    log, request = Path("app.log"), 'INFO:     192.0.2.1:1 - "GET /{} HTTP/1.1" 200 OK\n'.format
+    log.write_text(request("health") + request("old") * 20)
+    learner = Learner(Gate(memory=":memory:", background=False))
+    follower = Follower([log], learner, Account())
+    follower.poll()
+    log.write_text(request("health"))
+    follower.poll()
+    append(log, request("new") * 3)
+    follower.poll()
+    assert learner.counts.learned == 21 + 3
+
+
+def test_following_a_pipe_ends_with_it(pages):
+    command = [sys.executable, "-c", "from flygate.cli.main import main; main()", "learn", "--follow", "--json", "-"]
+    done = subprocess.run(command, input=pages(0, 3), capture_output=True, text=True, check=True)
+    assert json.loads(done.stdout)["learned"] == 3
+
+
+def test_following_something_that_is_no_log_is_an_error():
+    Path("notes").write_text("Dear diary\n" * 100)
+    with pytest.raises(InputError, match="Dear diary"):
+        Follower([Path("notes")], Learner(Gate(memory=":memory:", background=False)), Account()).poll()
+
+
+@pytest.mark.skipif(not shutil.which("nginx"), reason="needs nginx")
+def test_following_nginx_through_a_rotation(learn, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    folders = "".join(f"{kind}_temp_path tmp;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    Path("nginx.conf").write_text(
+        f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ {folders} access_log access.log;"
+        f"server {{ listen 127.0.0.1:{port}; return 200 ok; }} }}"
+    )
+    Path("access.log").touch()
+    command = [sys.executable, "-c", "from flygate.cli.main import main; main()", "learn", "--follow", "--json"]
+    nginx = subprocess.Popen(["nginx", "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"])
+    with nginx, subprocess.Popen([*command, "access.log"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as follower:
+        try:
+            assert b"Following" in follower.stderr.readline()
+            wait_for(Path("nginx.pid").exists)
+            httpx.get(f"http://127.0.0.1:{port}/before", trust_env=False)
+            Path("access.log").rename("access.log.1")
+            nginx.send_signal(signal.SIGUSR1)
+            wait_for(Path("access.log").exists)
+            httpx.get(f"http://127.0.0.1:{port}/after", trust_env=False)
+            wait_for(lambda: knows("/before") and knows("/after"))
+            with Gate(background=False, sees_responses=False) as gate:
+                assert gate.is_fed(time.time())
+        finally:
+            follower.terminate()
+            nginx.terminate()
+        assert json.load(follower.stdout)["learned"] == 2
+    assert follower.returncode == 0
+    assert learn("access.log", "access.log.1")["learned"] == 0
