@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from flygate.cli import circuit, lab, logs
+from flygate.cli import circuit, lab, logs, teach
 from flygate.errors import FlygateError
 from flygate.text import printable
 
@@ -18,6 +18,11 @@ app = typer.Typer(
 app.command()(logs.replay)
 app.command()(logs.learn)
 app.command()(logs.anonymize)
+app.command()(teach.explain)
+app.command()(teach.punish)
+app.command()(teach.reward)
+app.command()(teach.forget)
+app.add_typer(teach.lessons, name="lessons")
 app.add_typer(circuit.app, name="circuit")
 app.add_typer(lab.app, name="lab")
 

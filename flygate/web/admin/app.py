@@ -102,7 +102,7 @@ async def _read(request: Request) -> bytes:
 
 def _parse(operation: Operation, raw: bytes) -> Any:
     """The first character picks the type, so that an error speaks only of the one that was meant."""
-    kind = operation.list_body if operation.list_body and raw.lstrip().startswith(b"[") else operation.body
+    kind: Any = operation.list_body if operation.list_body and raw.lstrip().startswith(b"[") else operation.body
     try:
         return TypeAdapter(kind).validate_json(raw)
     except ValidationError as error:

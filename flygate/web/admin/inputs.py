@@ -41,6 +41,8 @@ PathText = Annotated[str, Field(max_length=MAX_PATH, examples=["/old-panel/setup
 AgentText = Annotated[str, Field(max_length=MAX_USER_AGENT, examples=["GPTBot"])]
 Word = Annotated[str, Field(max_length=256)]
 PageSize = Annotated[int, Field(ge=1, le=MAX_PAGE)]
+DryRun = Annotated[bool, Field(description="Show what would change, and change nothing.")]
+Force = Annotated[bool, Field(description="Give the lesson in spite of its conflicts.")]
 
 
 class Query(BaseModel):
@@ -58,18 +60,19 @@ class NoQuery(Query):
 
 
 class Flags(Query):
-    dry_run: bool = Field(False, description="Show what would change, and change nothing.")
-    force: bool = Field(False, description="Give the lesson in spite of its conflicts.")
+    dry_run: DryRun = False
+    force: Force = False
 
 
-class NewLesson(Body, Flags):
-    """Needs a path or a user_agent. With both, only the path is learned: scanners borrow browsers' names."""
+class Wish(Body):
+    """A lesson as it is asked for."""
 
     path: PathText | None = None
     user_agent: AgentText | None = None
     note: Annotated[str, Field(max_length=MAX_NOTE)] | None = None
     expires: Time | None = Field(None, description="ISO 8601 (UTC unless it names a zone), or seconds since 1970.")
     expires_in: Annotated[float, Field(gt=0, le=100 * 366 * 86_400)] | None = Field(None, description="Seconds.")
+    force: Force = False
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -82,6 +85,12 @@ class NewLesson(Body, Flags):
     def as_request(self, force: bool = False) -> Request:
         expires = self.expires if self.expires_in is None else time.time() + self.expires_in
         return Request(self.path, self.user_agent, self.note or "", expires, self.force or force)
+
+
+class NewLesson(Wish):
+    """Needs a path or a user_agent. With both, only the path is learned: scanners borrow browsers' names."""
+
+    dry_run: DryRun = False
 
 
 NewLessons = Annotated[list[NewLesson], Field(min_length=1, max_length=MAX_LIST, fail_fast=True)]
@@ -142,7 +151,7 @@ class DecisionFilter(Query):
     reason: Reason | None = None
     client: Word | None = Field(None, description="An address, or a decision's `client`.")
     review: Literal["novel", "borderline"] | None = Field(None, description="Those worth a look, one for each path.")
-    q: Word = Field("", description="Text to find in the pattern, the User-Agent, the id or the client.")
+    q: Word = Field("", description="Text to find in the pattern, User-Agent, explanation, id or client.")
     since: Time | None = None
     limit: PageSize = 100
 

@@ -54,7 +54,7 @@ OPERATIONS = (
         "lessons",
         "GET lessons",
         "List the operators' lessons.",
-        lambda gate, query, _: teaching.list_lessons(caught_up(gate), query),
+        lambda gate, query, _: teaching.page_of_lessons(caught_up(gate), query),
         answers.LessonPage,
         query=inputs.LessonFilter,
     ),

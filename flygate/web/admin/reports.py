@@ -109,7 +109,7 @@ def _tests(gate: Gate, wanted: DecisionFilter) -> Iterator[Callable[[Report], bo
         keys = wanted.client, gate.mind.clients.address_key(wanted.client)
         yield lambda d: d["client"] in keys
     if text := wanted.q.lower():
-        yield lambda d: text in f"{d['pattern']}\n{d['user_agent']}\n{d['id']}\n{d['client']}".lower()
+        yield lambda d: text in "{pattern}\n{user_agent}\n{explanation}\n{id}\n{client}".format_map(d).lower()
     if wanted.review:
         settled = set(gate.mind.decider.lessons.by_path)  # An operator has had their say on these.
         is_worth_a_look = _is_novel if wanted.review == "novel" else _is_borderline

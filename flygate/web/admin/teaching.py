@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from flygate.errors import InputError
 from flygate.gate.gate import Gate
@@ -23,14 +24,19 @@ def teach(gate: Gate, kind: Kind, lessons: Sequence[NewLesson], flags: Flags, au
     return [_taught(outcome, dry_run) for outcome in gate.teacher.teach(kind, requests, author, dry_run)]
 
 
-def list_lessons(gate: Gate, wanted: LessonFilter) -> LessonPage:
-    found, text = gate.teacher.lessons()[::-1], wanted.q.lower()
-    if wanted.kind:
-        found = [lesson for lesson in found if lesson.kind == wanted.kind]
-    if text:
+def find_lessons(gate: Gate, text: str = "", kind: Kind | None = None) -> list[Lesson]:
+    """Newest first."""
+    found = gate.teacher.lessons()[::-1]
+    if kind:
+        found = [lesson for lesson in found if lesson.kind == kind]
+    if text := text.lower():
         found = [lesson for lesson in found if text in f"{lesson.pattern}\n{lesson.note}\n{lesson.id}".lower()]
-    end = wanted.offset + wanted.limit
-    page = [_listed(lesson) for lesson in found[wanted.offset : end]]
+    return found
+
+
+def page_of_lessons(gate: Gate, wanted: LessonFilter) -> LessonPage:
+    found, end = find_lessons(gate, wanted.q, wanted.kind), wanted.offset + wanted.limit
+    page = [Listed(**as_listed(lesson)) for lesson in found[wanted.offset : end]]
     return LessonPage(lessons=page, total=len(found), next_offset=end if end < len(found) else None)
 
 
@@ -57,12 +63,12 @@ def switch_mode(gate: Gate, wanted: Mode) -> CurrentMode:
     return CurrentMode(mode=gate.mode)
 
 
-def _listed(lesson: Lesson) -> Listed:
+def as_listed(lesson: Lesson) -> dict[str, Any]:
     expired = lesson.expires is not None and lesson.expires <= time.time()
-    return Listed(**lesson._asdict(), pattern=lesson.pattern, expired=expired)
+    return lesson._asdict() | {"pattern": lesson.pattern, "expired": expired}
 
 
 def _taught(outcome: Outcome, dry_run: bool) -> Taught:
     lesson = outcome.lesson._asdict() | {"id": None if dry_run else outcome.id, "pattern": outcome.pattern}
     effects = {name: getattr(outcome, name) for name in ("conflicts", "known_pages", "recent_requests")}
-    return Taught(**lesson, **effects, dry_run=dry_run)
+    return Taught.model_validate({**lesson, **effects, "dry_run": dry_run})
