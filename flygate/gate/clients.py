@@ -15,20 +15,27 @@ HALF_LIFE = 3600.0
 MAX_SUSPICION = 8.0
 TRUST_LASTS = 86_400.0
 TAINT_LASTS = 900.0
+RENEW_AFTER = 3600.0
 SETTLED_PAGES = 2
+MAX_MISSES = 8
+DOUBTED, CAUGHT, ADDRESS_CAUGHT, TAINTED = 0.2, 0.75, 1.75, 3.5  # Levels of suspicion.
 
 
 class Standing(enum.StrEnum):
     READER = "reading the site"
     MIXED = "reading the site, and probing too"
     NEW = "new"
+    DOUBTED = "in doubt after some misses"
     SUSPECT = "caught probing"
 
 
 class Record:
     """Of one client, or of all clients at one address."""
 
-    __slots__ = ("address", "home", "key", "misses", "pages", "read_at", "redirect", "score", "scored_at", "tainted_at")
+    __slots__ = (  # noqa: RUF023
+        "key", "address", "pages", "home", "read_at", "settled_until", "redirect",
+        "score", "scored_at", "tainted_at", "misses", "_taught",
+    )  # fmt: skip
 
     def __init__(self, key: str, address: "Record | None" = None) -> None:
         self.key, self.address = key, address
@@ -37,9 +44,11 @@ class Record:
     def clear(self) -> None:
         self.pages = 0  # Pages served, up to SETTLED_PAGES.
         self.home = False  # The home page counts once: scanners ask for it too.
+        self.settled_until = 0.0  # Until then, one more served page would change nothing.
         self.score = 0.0  # Suspicion gathered since the last served page. 1 is a plain probe.
         self.read_at = self.scored_at = self.tainted_at = -1e18
         self.misses: tuple[tuple[str, bool], ...] = ()  # Patterns, and whether the site itself said no.
+        self._taught = 0  # How many of those have been taught.
         self.redirect: tuple[str, float] | None = None
 
     def suspicion(self, now: float) -> float:
@@ -50,33 +59,54 @@ class Record:
 
     def standing(self, now: float) -> Standing:
         pages, suspicion = self.pages_read(now), self.suspicion(now)
-        if pages and suspicion < 0.5:
-            return Standing.READER
-        if suspicion >= 0.75 + 3 * pages and pages < SETTLED_PAGES:
+        if pages >= SETTLED_PAGES:
+            return Standing.READER if suspicion < CAUGHT else Standing.MIXED
+        if suspicion >= CAUGHT + pages:
             return Standing.SUSPECT
+        if suspicion >= DOUBTED:
+            return Standing.DOUBTED
         if pages:
-            return Standing.MIXED
-        # Scanners change their User-Agent. One User-Agent adds at most 1 to its address, so this takes several.
+            return Standing.READER
+        # Scanners change their User-Agent. But where people are being served at the same address, it says little.
         address = self.address
-        if address and address.suspicion(now) >= 1.5 and address.pages_read(now) < SETTLED_PAGES:
-            return Standing.SUSPECT
+        if address and address.pages_read(now) < SETTLED_PAGES and (suspicion := address.suspicion(now)) >= DOUBTED:
+            return Standing.SUSPECT if suspicion >= ADDRESS_CAUGHT else Standing.DOUBTED
         return Standing.NEW
 
     def is_tainted(self, now: float) -> bool:
         """It was plainly probing a moment ago, so what the site serves it proves nothing."""
         return abs(now - self.tainted_at) < TAINT_LASTS
 
-    def suspect(self, amount: float, now: float) -> None:
+    def suspect(self, amount: float, ceiling: float, now: float) -> None:
         before = self.suspicion(now)
-        self.score, self.scored_at = min(before + amount, MAX_SUSPICION), now
-        if self.address:
-            self.address.suspect(min(self.score, 1) - min(before, 1), now)
+        self.score, self.scored_at = max(before, min(before + amount, ceiling)), now
+        self.settled_until = 0.0
+        if self.score >= TAINTED:
+            self.tainted_at = now
+        if self.address:  # One User-Agent adds at most 1 to its address.
+            self.address.suspect(min(self.score, 1) - min(before, 1), ceiling, now)
+
+    def note_miss(self, pattern: str, real: bool, now: float) -> bool:
+        """Returns whether it is news."""
+        if (pattern, real) in self.misses and abs(now - self.scored_at) < HALF_LIFE:
+            return False
+        kept = self.misses[1 - MAX_MISSES :]
+        self._taught = max(self._taught - (len(self.misses) - len(kept)), 0)
+        self.misses = (*kept, (pattern, real))
+        return True
+
+    def take_misses(self) -> tuple[tuple[str, bool], ...]:
+        """Those that have not been taught yet."""
+        untaught, self._taught = self.misses[self._taught :], len(self.misses)
+        return untaught
 
     def served(self, is_home: bool, now: float) -> None:
         pages = self.pages_read(now)
         self.pages = min(pages + (not (is_home and self.home and pages)), SETTLED_PAGES)
         self.home |= is_home
-        self.read_at, self.score, self.misses = now, 0.0, ()
+        self.read_at, self.score, self.misses, self._taught = now, 0.0, (), 0
+        if self.pages == SETTLED_PAGES:
+            self.settled_until = now + RENEW_AFTER
         if self.address:
             self.address.served(is_home, now)
 
@@ -88,6 +118,8 @@ class Record:
         pages, home, read_at, score, scored_at, tainted_at = news
         if max(read_at, scored_at) > max(self.read_at, self.scored_at):
             self.score, self.scored_at = score, scored_at
+            if score:
+                self.settled_until = 0.0
         self.pages, self.home = max(self.pages, pages), self.home or home
         self.read_at, self.tainted_at = max(self.read_at, read_at), max(self.tainted_at, tainted_at)
 
@@ -139,7 +171,7 @@ class Clients:
                 record.clear()
 
     def use_salt(self, salt: bytes) -> None:
-        """Workers agree on keys by taking the salt from their memory. Readers at hand keep their records."""
+        """Workers agree on keys by taking the salt from their memory."""
         self.salt = salt
 
     def address_key(self, address: str) -> str:

@@ -5,33 +5,42 @@ The synapses depend only on which pages and probes are held, so workers that hol
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from flygate.brain.bank import Bank
-from flygate.brain.fly import shipped_fly
 from flygate.gate import reflexes
-from flygate.gate.parts import ORDINARY_ENDINGS, ORDINARY_LANDMARKS, directories_of, ending_of, landmarks
+from flygate.gate.parts import Landmark, directories_of, file_type, landmarks, section, site_fly
 
 DAY = 86_400
 MAX_PAGES, PAGE_DAYS = 20_000, 30
 MAX_PROBES, PROBE_DAYS = 5_000, 14
+MAX_MISSES = 3
 
-AVOIDANCE_MBONS = ("MBON20", "MBON21", "MBON22", "MBON29", "MBON30", "MBON32")
+AVOIDANCE_MBONS = ("MBON20", "MBON21", "MBON22", "MBON29", "MBON30", "MBON31", "MBON32")
 APPROACH_MBONS = ("MBON01", "MBON23", "MBON24", "MBON35")
-AVOIDED_LANDMARKS, FAVOURED_LANDMARKS = 96, 96  # More would blur the answers to whiffs that were never taught.
+AVOIDED_LANDMARKS, FAVOURED_LANDMARKS = 128, 96  # More would blur the answers to whiffs that were never taught.
 LANDMARK_ONSET = 8
-SHARED_BY = 3  # Different probes that must share a landmark before it is punished.
-SHARED_BY_IF_PLAUSIBLE = 8  # The same, for a kind of file that the site may well have.
+
+# How many probes must share a landmark before it is punished.
+SHARED_SECTION = 2
+SHARED_ALIEN = 3
+SHARED_PLAUSIBLE = 8  # For a type of file that the site has, or may well have.
+
+
+class Probe(NamedTuple):
+    time: float
+    misses: int  # How often the site itself answered with a miss. 0 if only the gate has refused it.
 
 
 class Experience:
     def __init__(self) -> None:
         self.pages: dict[str, float] = {}  # When each pattern was last served.
-        self.probes: dict[str, tuple[float, bool]] = {}  # When, and whether the site itself answered with a miss.
-        self.site_landmarks: Counter[str] = Counter()
+        self.probes: dict[str, Probe] = {}
+        self.site_landmarks: Counter[Landmark] = Counter()
         self.site_directories: Counter[str] = Counter()
         self.stacks_served: Counter[str] = Counter()
-        self.stacks_missed: Counter[str] = Counter()
-        self._probe_landmarks: Counter[str] = Counter()
+        self._stacks_missed: Counter[str] = Counter()
+        self._probe_landmarks: Counter[Landmark] = Counter()
         self._stale = {"avoidance", "approach"}
         self.consolidate()
 
@@ -44,23 +53,19 @@ class Experience:
         if self.pages.pop(pattern, None) is not None:
             self._count_page(pattern, -1)
 
-    def add_probe(self, pattern: str, time: float, missed: bool) -> str | None:
+    def add_probe(self, pattern: str, probe: Probe) -> str | None:
         """Returns the oldest probe, if it had to make room."""
-        if earlier := self.probes.pop(pattern, None):
-            self.stacks_missed[reflexes.stack_of(pattern)] -= earlier[1]
-        else:
-            self._count_probe(pattern, 1)
-        self.probes[pattern] = time, missed
-        self.stacks_missed[reflexes.stack_of(pattern)] += missed
+        self._count_probe(pattern, probe, 1)
+        self.remove_probe(pattern)
+        self.probes[pattern] = probe
         if len(self.probes) <= MAX_PROBES:
             return None
         self.remove_probe(oldest := next(iter(self.probes)))
         return oldest
 
     def remove_probe(self, pattern: str) -> None:
-        if earlier := self.probes.pop(pattern, None):
-            self.stacks_missed[reflexes.stack_of(pattern)] -= earlier[1]
-            self._count_probe(pattern, -1)
+        if probe := self.probes.pop(pattern, None):
+            self._count_probe(pattern, probe, -1)
 
     def fade(self, now: float) -> None:
         """Drop what has not been renewed. Time counts in whole days, on which workers agree."""
@@ -74,71 +79,80 @@ class Experience:
         """The site has served other pages, has missed this stack's, and has never served one."""
         if self.stacks_served[stack] or len(self.pages) < 3:
             return False
-        base = reflexes.BUILT_ON.get(stack, stack)
-        family = [other for other in reflexes.STACKS if reflexes.BUILT_ON.get(other, other) == base]
-        misses = self.stacks_missed[stack] if self.stacks_served[base] else sum(self.stacks_missed[s] for s in family)
+        misses = self._stacks_missed[stack]
+        if stack in reflexes.PRODUCTS:
+            return misses > 0 or len(self.pages) >= 10
+        if (base := reflexes.BUILT_ON.get(stack)) and self.lacks(base):
+            return True
         return misses * len(self.pages) >= 9
 
-    def unfamiliar(self, pattern: str) -> list[str]:
-        """The landmarks to which the fly has not habituated: those that no page of the site has."""
-        return [
-            mark for mark in landmarks(pattern) if mark not in self.site_landmarks and mark not in ORDINARY_LANDMARKS
-        ]
+    def serves_type(self, ending: str) -> bool:
+        return file_type(ending) in self.site_landmarks
+
+    def unfamiliar(self, marks: Iterable[Landmark]) -> list[str]:
+        """The fly has habituated to what the site's own pages smell of, so it smells only the rest."""
+        return [mark.whiff for mark in marks if mark not in self.site_landmarks and not mark.is_common]
 
     def consolidate(self) -> bool:
         """Rebuild the synapses where what they should hold has changed. Returns whether the site's smell has."""
         stale, self._stale = self._stale, set()
         if "avoidance" in stale:
-            shared = [(mark, count) for mark, count in self._probe_landmarks.items() if count >= SHARED_BY]
-            avoided = _commonest([(mark, n) for mark, n in shared if self._is_telling(mark, n)], AVOIDED_LANDMARKS)
-            self.avoidance = Bank(_adapted_fly(), AVOIDANCE_MBONS, LANDMARK_ONSET, dict.fromkeys(avoided, 1.0))
+            shared = [(mark, n) for mark, n in self._probe_landmarks.items() if n > 1 and self._is_telling(mark, n)]
+            self.avoidance = Bank(site_fly(), AVOIDANCE_MBONS, LANDMARK_ONSET, _commonest(shared, AVOIDED_LANDMARKS))
         if "approach" in stale:
-            places = [(mark, count) for mark, count in self.site_landmarks.items() if count > 1 and "/" in mark]
-            favoured = _commonest(places, FAVOURED_LANDMARKS)
-            self.approach = Bank(_adapted_fly(), APPROACH_MBONS, LANDMARK_ONSET, dict.fromkeys(favoured, 1.0))
+            places = [(mark, n) for mark, n in self.site_landmarks.items() if n > 1 and mark.kind == "place"]
+            self.approach = Bank(site_fly(), APPROACH_MBONS, LANDMARK_ONSET, _commonest(places, FAVOURED_LANDMARKS))
         return "background" in stale
 
-    def _is_telling(self, mark: str, probes: int) -> bool:
-        if mark in self.site_landmarks or mark in ORDINARY_LANDMARKS:
+    def _is_telling(self, mark: Landmark, probes: int) -> bool:
+        if mark in self.site_landmarks or mark.is_common:
             return False
-        is_place = "/" in mark
-        ending = mark.partition("/")[0] if is_place else mark.strip("*$").rpartition(".")[2]
-        if ending in ORDINARY_ENDINGS or f"*.{ending}*" in self.site_landmarks:
-            common = is_place and mark.split("/")[1] in reflexes.COMMON_DIRECTORIES
-            return probes >= SHARED_BY_IF_PLAUSIBLE and not common and (is_place or ending in ORDINARY_ENDINGS)
-        return True
+        if mark.kind == "section":
+            return probes >= SHARED_SECTION
+        if not mark.has_ordinary_type and not self.serves_type(mark.ending):
+            return probes >= SHARED_ALIEN
+        # On a site that serves PHP, `login.php` is an ordinary page's name, and `/admin/` an ordinary place for it.
+        if mark.kind == "name":
+            return probes >= SHARED_PLAUSIBLE and mark.has_ordinary_type
+        return probes >= SHARED_PLAUSIBLE and mark.name not in reflexes.COMMON_DIRECTORIES
 
     def _count_page(self, pattern: str, step: int) -> None:
-        stack = reflexes.stack_of(pattern)
-        if stack:
-            for running in {stack, reflexes.BUILT_ON.get(stack, stack)}:
+        marks = [*landmarks(pattern), section(pattern)]
+        if stack := reflexes.stack_of(pattern):
+            for running in reflexes.with_base(stack):
                 self.stacks_served[running] += step
-        marks = landmarks(pattern)
-        if stack and ending_of(pattern) == "php":
             # WordPress serves a few fixed scripts. That is no reason to expect others.
-            if reflexes.WORDPRESS_ENTRANCE.search(pattern) and pattern != "/index.php":
-                return
-            if stack == "WordPress":
-                marks.remove("*.php*")
+            if reflexes.ENTRANCE.search(pattern) and pattern != "/index.php":
+                marks = [section(pattern)]
+            elif stack == "WordPress" and file_type("php") in marks:
+                marks.remove(file_type("php"))
         for directory in directories_of(pattern):
             if _tally(self.site_directories, directory, step) == 1:
                 self._stale.add("background")
         for mark in marks:
             count = _tally(self.site_landmarks, mark, step)
-            if count == 1 and (mark in self._probe_landmarks or mark[0] == "*"):
+            if count == 1 and (mark in self._probe_landmarks or mark.kind == "type"):
                 self._stale |= {"avoidance", "background"}
-            elif count > 1 and _is_round(count):
+            elif count > 1 and mark.kind == "place" and count & (count - 1) == 0:
                 self._stale.add("approach")
 
-    def _count_probe(self, pattern: str, step: int) -> None:
-        for mark in landmarks(pattern):
-            count = _tally(self._probe_landmarks, mark, step)
-            if count == SHARED_BY or (count > SHARED_BY and _is_round(count)):
+    def _count_probe(self, pattern: str, probe: Probe, step: int) -> None:
+        for stack in reflexes.with_base(reflexes.stack_of(pattern)):
+            self._stacks_missed[stack] += step * probe.misses
+        for mark in [*landmarks(pattern), section(pattern)]:
+            # Several scanners that miss the same file speak against its type, but not against its name or place.
+            weight = max(probe.misses, 1) if mark.kind in ("type", "section") else 1
+            count = _tally(self._probe_landmarks, mark, step * weight)
+            if (
+                count > 1
+                and self._is_telling(mark, count)
+                and (count.bit_length() != (count - weight).bit_length() or not self._is_telling(mark, count - weight))
+            ):
                 self._stale.add("avoidance")
 
 
-def _tally(counts: Counter[str], key: str, step: int) -> int:
-    """Count one up or down, and return the larger of the old and new counts."""
+def _tally(counts: Counter[Landmark] | Counter[str], key: Landmark | str, step: int) -> int:
+    """Count up or down, and return the larger of the old and new counts."""
     count = counts.get(key, 0) + step
     if count:
         counts[key] = count
@@ -147,14 +161,7 @@ def _tally(counts: Counter[str], key: str, step: int) -> int:
     return max(count, count - step)
 
 
-def _is_round(count: int) -> bool:
-    return count & (count - 1) == 0
-
-
-def _commonest(counts: Iterable[tuple[str, int]], limit: int) -> list[str]:
+def _commonest(counts: Iterable[tuple[Landmark, int]], limit: int) -> dict[str, float]:
     """Counts are compared by their power of two, so the choice seldom changes."""
-    return [mark for _, mark in sorted((-count.bit_length(), mark) for mark, count in counts)[:limit]]
-
-
-def _adapted_fly():
-    return shipped_fly()
+    ranked = sorted((-count.bit_length(), mark.whiff) for mark, count in counts)
+    return {whiff: 1.0 for _, whiff in ranked[:limit]}

@@ -4,18 +4,18 @@ from typing import Any
 
 from flygate.brain.bank import Bank
 from flygate.gate.decision import Decider
-from flygate.gate.parts import landmarks
+from flygate.gate.parts import landmarks, section
 from flygate.gate.verdict import Verdict
 
 
 def explain(verdict: Verdict, decider: Decider) -> dict[str, Any]:
     route, record, site, lessons = verdict.route, verdict.record, decider.experience, decider.lessons
     resemblance, nearest = lessons.resemblance(route.pattern)
-    marks = site.unfamiliar(route.pattern)
+    marks = site.unfamiliar([*landmarks(route.pattern), section(route.pattern)])
     whiffs = [
         *(_trace(whiff, "lessons", lessons.bank) for whiff in lessons.salient(route.pattern)),
         *(_trace(mark, "avoidance", site.avoidance) for mark in marks),
-        *(_trace(mark, "approach", site.approach) for mark in landmarks(route.pattern) if mark not in marks),
+        *(_trace(mark.whiff, "approach", site.approach) for mark in landmarks(route.pattern) if mark.kind == "place"),
     ]
     return {
         "verdict": "deny" if verdict.denied else "allow",

@@ -8,9 +8,10 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 from flygate.errors import InputError, StorageError
-from flygate.gate.clients import Record, Standing
+from flygate.gate.clients import Record
+from flygate.gate.decision import ROUTINE
 from flygate.gate.explanation import explain
-from flygate.gate.feedback import Headers, is_embedded
+from flygate.gate.feedback import Headers
 from flygate.gate.keeper import Keeper
 from flygate.gate.mind import Mind
 from flygate.gate.networks import Networks
@@ -22,13 +23,12 @@ from flygate.memory.ledger import DEFAULT_LOCATION, IN_PROCESS, Entry
 from flygate.memory.location import open_store
 
 MAX_ROUTES, MAX_ROUTE_KEY = 8192, 256
-TRIAL_EVERY = 25
+TRIAL_EVERY = 32
 FEED_LASTS = 30.0
 
-_ALLOWED_NETWORK: Finding = (Reason.ALLOWED_NETWORK, "The client is in a network in `allow`.", ())
-_TRIAL: Finding = (Reason.TRIAL, "Now and then a new client gets through, to test what the gate has learned.", ())
+_ALLOWED_NETWORK = Finding(Reason.ALLOWED_NETWORK, "The client is in a network in `allow`.")
+_TRIAL = Finding(Reason.TRIAL, "Now and then a new client gets through, to test what the gate has learned.")
 _SELF_TAUGHT = (Reason.FOREIGN_STACK, Reason.SMELL)
-_KNOWN_PAGE = Reason.KNOWN_PAGE
 
 logger = logging.getLogger("flygate")
 
@@ -59,6 +59,7 @@ class Gate:
         self.trusted_proxies = Networks(list_setting("trusted_proxies", trusted_proxies), "trusted_proxies")
         self._reflexes, self._client_records, self._background = reflexes, client_records, background
         self.sees_responses = sees_responses
+        self._keeps_time = not (background and sees_responses)
         self._routes: dict[str, Route] = {}
         self._trials = 0
         self.mind = Mind(circuit)
@@ -95,38 +96,35 @@ class Gate:
         """`target` is the path as it was sent, with or without its query. `headers` are optional, as ASGI has them."""
         if now is None:
             now = time.time()
-        if not self._background and now >= self.mind.due:
-            self._learn(now)
-        if not self.sees_responses:
-            self._decider.blind = not self.is_fed(now)
+        if self._keeps_time:
+            self._catch_up(now)
         route = self._routes.get(target) or self.route(target)
         record = self._clients.recent.get(hash((client, user_agent))) or self._record(client, user_agent)
         if self._allows_networks and client in self._allowed_networks:
             finding = _ALLOWED_NETWORK
         else:
             finding = self._decider.decide(route, user_agent, record, now)
+            if finding.denied and self._is_trial(finding, route, record):
+                finding = _TRIAL
         verdict = Verdict(finding, route, record, user_agent, method, now)
         journal = self.keeper.journal
-        if finding[0] is _KNOWN_PAGE:
-            journal.passes.append(verdict)
-        elif verdict.denied and not self._is_trial(verdict):
+        journal.counts[finding.reason] += 1
+        if finding is ROUTINE:
+            verdict.instructive = False
+            journal.routine.append(verdict)
+        elif finding.denied:
             journal.denials.append(verdict)
-            if not is_embedded(headers):
-                self._feedback.denied(verdict)
-                if not self._background:
-                    self._learn(now)
+            self._feedback.denied(verdict, headers)
+            self._learn_if_alone(now)
         else:
-            if verdict.denied:
-                verdict = Verdict(_TRIAL, route, record, user_agent, method, now)
-            journal.unusual.append(verdict)
-        journal.counts[verdict.reason] += 1
+            journal.passes.append(verdict)
         return verdict
 
     def observe(self, verdict: Verdict, status: int, size: int | None = None, headers: Headers = ()) -> None:
         """Learn from the app's answer. With the body's `size`, the gate can tell a catch-all page from a real one."""
-        self._feedback.answered(verdict, status, size, headers)
-        if not self._background and self._feedback.events:
-            self._learn(verdict.time)
+        if verdict.instructive:
+            self._feedback.answered(verdict, status, size, headers)
+            self._learn_if_alone(verdict.time)
 
     def client_address(self, peer: str, forwarded_for: str = "") -> str:
         return self.trusted_proxies.first_outside(peer, forwarded_for)
@@ -143,6 +141,7 @@ class Gate:
     def explain(self, target: str, user_agent: str = "", client: str = "") -> dict[str, Any]:
         """What the gate would do and how the fly smells it, as JSON. Nothing is learned."""
         route, record, now = self.route(target), self._clients.peek(client, user_agent), time.time()
+        self._catch_up(now)
         allowed = client in self._allowed_networks
         finding = _ALLOWED_NETWORK if allowed else self._decider.decide(route, user_agent, record, now)
         with self.keeper.lock:
@@ -206,13 +205,20 @@ class Gate:
     def _record(self, client: str, user_agent: str) -> Record:
         return self._clients.find(client, user_agent) if self._client_records else Record("")
 
-    def _is_trial(self, verdict: Verdict) -> bool:
-        """Strangers supplied the evidence, so it is put to the test."""
-        if verdict.reason not in _SELF_TAUGHT or verdict.record.standing(verdict.time) is not Standing.NEW:
+    def _is_trial(self, finding: Finding, route: Route, record: Record) -> bool:
+        """Strangers supplied the evidence, so it is put to the test on clients that have asked for nothing else."""
+        if finding.reason not in _SELF_TAUGHT or any(pattern != route.pattern for pattern, _ in record.misses):
             return False
         self._trials += 1
         return self._trials % TRIAL_EVERY == 0
 
-    def _learn(self, now: float) -> None:
-        with self.keeper.lock:
-            self.mind.learn(now)
+    def _catch_up(self, now: float) -> None:
+        self._decider.blind = not self.is_fed(now)
+        if not self._background and now >= self.mind.due:
+            with self.keeper.lock:
+                self.mind.learn(now)
+
+    def _learn_if_alone(self, now: float) -> None:
+        if not self._background and self._feedback.events:
+            with self.keeper.lock:
+                self.mind.learn(now)

@@ -30,7 +30,7 @@ class Journal:
         # Between two reports, only so many decisions are kept. The counts miss none.
         self.denials: deque[Verdict] = deque(maxlen=200)
         self.passes: deque[Verdict] = deque(maxlen=12)
-        self.unusual: deque[Verdict] = deque(maxlen=12)
+        self.routine: deque[Verdict] = deque(maxlen=12)
         self._timeline: dict[int, tuple[int, int]] = {}
         self._reported: tuple[int, int] = (0, 0)
         self._reported_digest = ""
@@ -40,7 +40,7 @@ class Journal:
         """What has happened since the last report."""
         self._novelty.recover((now - self._novelty_at) / NOVELTY_RECOVERY)
         self._novelty_at = now
-        verdicts = [queue.popleft() for queue in (self.denials, self.passes, self.unusual) for _ in range(len(queue))]
+        verdicts = [queue.popleft() for queue in (self.denials, self.passes, self.routine) for _ in range(len(queue))]
         entries = [
             Entry("denial" if verdict.denied else "pass", verdict.id, self._describe(verdict), now + REPORTS_LAST)
             for verdict in sorted(verdicts, key=lambda verdict: verdict.time)

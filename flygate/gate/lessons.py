@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from flygate.brain.bank import Bank
 from flygate.brain.fly import shipped_fly
 from flygate.gate.experience import Experience
-from flygate.gate.parts import ORDINARY_LANDMARKS, features
+from flygate.gate.parts import ORDINARY_ENDINGS, features
 from flygate.gate.reflexes import COMMON_DIRECTORIES
 from flygate.gate.robots import MAX_USER_AGENT, words_of
 
@@ -103,4 +103,4 @@ class Lessons:
         site = self._experience
         if whiff[0] == "/":
             return whiff[1:-1] in COMMON_DIRECTORIES or whiff[1:-1] in site.site_directories
-        return whiff in ORDINARY_LANDMARKS or whiff in site.site_landmarks
+        return whiff[0] == "*" and (whiff[2:-1] in ORDINARY_ENDINGS or site.serves_type(whiff[2:-1]))

@@ -8,7 +8,7 @@ from typing import Any
 
 from flygate.gate.clients import TRUST_LASTS, Clients
 from flygate.gate.decision import Decider
-from flygate.gate.experience import DAY, MAX_PAGES, PAGE_DAYS, PROBE_DAYS, Experience
+from flygate.gate.experience import DAY, MAX_MISSES, MAX_PAGES, PAGE_DAYS, PROBE_DAYS, Experience, Probe
 from flygate.gate.feedback import Feedback
 from flygate.gate.lessons import Lesson, Lessons
 from flygate.memory.ledger import Entry
@@ -67,10 +67,10 @@ class Mind:
 
     def _learn_probe(self, pattern: str, time: float, missed: bool) -> None:
         site = self.experience
-        learned_at, was_missed = site.probes.get(pattern, (-math.inf, False))
+        learned_at, misses = site.probes.get(pattern, (-math.inf, 0))
         # Only the site's own answer renews a miss, or a denial would keep itself alive.
-        if missed > was_missed or (missed == was_missed and time - learned_at > DAY):
-            if dropped := site.add_probe(pattern, time, missed):
+        if (missed and misses < MAX_MISSES) or (missed == bool(misses) and time - learned_at > DAY):
+            if dropped := site.add_probe(pattern, Probe(time, min(misses + missed, MAX_MISSES))):
                 self.unwritten.pop(("probe", dropped), None)
             self.unwritten["probe", pattern] = None
 
@@ -82,7 +82,7 @@ class Mind:
                 entries.append(Entry(kind, key, now if key in self.experience.pages else None, _end(now, PAGE_DAYS)))
             elif kind == "probe":
                 if probe := self.experience.probes.get(key):
-                    entries.append(Entry(kind, key, [now, probe[1]], _end(now, PROBE_DAYS)))
+                    entries.append(Entry(kind, key, [now, probe.misses], _end(now, PROBE_DAYS)))
             elif kind == "lesson":
                 entries.append(Entry(kind, key, self.lessons[key]._asdict()))
             elif (kind, key) in self.notes:
@@ -90,7 +90,11 @@ class Mind:
         return entries
 
     def everything(self) -> list[tuple[str, str]]:
-        held = {"lesson": self.lessons, "page": self.experience.pages, "probe": self.experience.probes}
+        held: dict[str, Iterable[str]] = {
+            "lesson": self.lessons,
+            "page": self.experience.pages,
+            "probe": self.experience.probes,
+        }
         return [*self.notes, *((kind, key) for kind, keys in held.items() for key in keys)]
 
     def client_news(self, now: float) -> list[Entry]:
@@ -112,7 +116,7 @@ class Mind:
             elif kind == "page":
                 site.remove_page(key) if value is None else site.add_page(key, value)
             elif kind == "probe":
-                site.add_probe(key, *value)
+                site.add_probe(key, Probe(*value))
             elif kind == "client":
                 self.clients.by_key(key).merge(value)
             elif kind == "forgotten":

@@ -1,7 +1,10 @@
 """The parts of a path that the fly smells, one whiff each."""
 
+import functools
 import re
+from typing import Literal, NamedTuple
 
+from flygate.brain.fly import Fly, shipped_fly
 from flygate.gate.paths import ID
 from flygate.gate.reflexes import COMMON_DIRECTORIES, DOCUMENTS, MEDIA, PAGES
 
@@ -10,6 +13,30 @@ MAX_WORDS = 8
 ORDINARY_ENDINGS = PAGES | MEDIA | DOCUMENTS
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
+
+
+class Landmark(NamedTuple):
+    """Something that many different requests can share."""
+
+    kind: Literal["type", "place", "name", "section"]
+    ending: str
+    name: str
+
+    @property
+    def whiff(self) -> str:
+        """Each kind begins and ends in its own way, so that they smell different."""
+        if self.kind == "place":
+            return f"{self.ending}:/{self.name}/*"
+        return f"*.{self.ending}*" if self.kind == "type" else f"{self.name}$$" if self.ending else f"^/{self.name}^"
+
+    @property
+    def has_ordinary_type(self) -> bool:
+        return self.ending in ORDINARY_ENDINGS
+
+    @property
+    def is_common(self) -> bool:
+        """Any site may come to have it."""
+        return self.ending in ORDINARY_ENDINGS and (self.kind == "type" or self.name in COMMON_DIRECTORIES)
 
 
 def ending_of(pattern: str) -> str:
@@ -24,22 +51,25 @@ def directories_of(pattern: str) -> list[str]:
     return directories
 
 
-def landmarks(pattern: str) -> list[str]:
-    """What many different requests can share: a file type, a directory for that type, a file's name.
+def file_type(ending: str) -> Landmark:
+    return Landmark("type", ending, "")
+
+
+def landmarks(pattern: str) -> list[Landmark]:
+    """Each directory as a place for this type of file, and a file's type and name.
 
     A page's own name is never among them, so strangers cannot spoil a page by asking for it.
     """
     ending = ending_of(pattern)
-    found = [f"{ending}/{directory}/*" for directory in directories_of(pattern)]
+    found = [Landmark("place", ending, directory) for directory in directories_of(pattern)]
     if ending:
-        found += (f"*.{ending}*", f"{pattern.rpartition('/')[2]}$")
+        found += file_type(ending), Landmark("name", ending, pattern.rpartition("/")[2])
     return found
 
 
-ORDINARY_LANDMARKS = frozenset(
-    [f"*.{ending}*" for ending in ORDINARY_ENDINGS]
-    + [f"{ending}/{directory}/*" for ending in ("", *DOCUMENTS) for directory in COMMON_DIRECTORIES]
-)
+def section(pattern: str) -> Landmark:
+    """The first segment. It can be a page's name, so it counts only against a client that has already missed."""
+    return Landmark("section", "", pattern[1:].partition("/")[0])
 
 
 def features(pattern: str) -> dict[str, float]:
@@ -52,3 +82,8 @@ def features(pattern: str) -> dict[str, float]:
     if ending:
         found[f"*.{ending}*"] = 1.0
     return found
+
+
+@functools.cache
+def site_fly() -> Fly:
+    return shipped_fly()

@@ -12,6 +12,7 @@ SECRET = re.compile(
       | \.(?: npmrc | pypirc | netrc | pgpass | htpasswd | htaccess | \w+_history )
       | \.vscode/+sftp\.json | \.ds_store | etc/+(?: passwd | shadow )
       | wp-config (?: \.(?!html?$)\w+ | [-_]php (?:[-_][a-z]+)? )     # WordPress's passwords, and copies.
+      | \.\./+\.\./+\.\./+\.\.                                     # Whatever lies far above the site.
       | \.flygate                                                     # Our own memory.
     ) (?: $ | [^\w-] | (?<=php)[-_] )"""
 )
@@ -25,11 +26,15 @@ STACKS = {
     "CGI": r"/cgi-bin(?:/|$)|\.cgi(?:/|$)",
 }
 BUILT_ON = {"WordPress": "PHP"}
+# Other people's products, by where they are mounted. Each counts as a stack, and needs no miss to be ruled out.
+PRODUCTS = (
+    "actuator autodiscover boaform ecp geoserver hnap1 manager/html owa solr vendor/phpunit web-inf _ignition".split()
+)
 _STACK_TESTS = {stack: re.compile(source) for stack, source in STACKS.items()}
-_ANY_STACK = re.compile(r"\.(?:ph|as|ax|js[p]|act|cgi)|/(?:wp-|php|cgi-)")  # A quick no for most paths.
+_PRODUCT = re.compile(rf"/({'|'.join(PRODUCTS)})(?:/|$)")
 
-# Where a site that runs WordPress lets its owner and its own jobs in. Scanners ask for the same addresses.
-WORDPRESS_ENTRANCE = re.compile(
+# Where WordPress and PHP sites let their owners and their own jobs in. Scanners ask for the same addresses.
+ENTRANCE = re.compile(
     r"/(?:wp-admin(?:/(?:network/)?(?!install|setup-)[a-z-]+\.php)?|(?:wp-(?:login|cron|comments-post)|xmlrpc|index)\.php)$"
     r"|/wp-json(?:/|$)"
 )
@@ -43,9 +48,11 @@ COURTESY = re.compile(
 PAGES = frozenset({"", "html", "htm"})
 MEDIA = frozenset(
     "css js mjs map wasm png jpg jpeg gif svg webp avif ico bmp woff woff2 ttf otf eot mp3 mp4 m4a mov ogg wav webm "
-    "m3u8 ts vtt pdf epub doc docx xls xlsx ppt pptx webmanifest".split()
+    "avi flv mkv mpg mpeg swf flac aac opus tif tiff heic xbm glb ps odt ods odp rtf mobi m3u8 ts vtt pdf epub doc docx xls xlsx ppt pptx webmanifest".split()
 )
-DOCUMENTS = frozenset("txt xml json rss atom csv md ics zip gz tgz xz whl deb rpm dmg exe apk com org net io".split())
+DOCUMENTS = frozenset(
+    "txt xml json rss atom csv md ics zip gz tgz xz bz2 zst tar rar jar iso msi pkg gem whl deb rpm dmg exe apk com org net io".split()
+)
 
 # Directories that sites commonly add, and that scanners try their lists under.
 COMMON_DIRECTORIES = frozenset(
@@ -54,9 +61,19 @@ COMMON_DIRECTORIES = frozenset(
 )
 
 
+def names_secret(folded: str) -> bool:
+    could = "." in folded or "wp-" in folded or "id_" in folded or "etc/" in folded
+    return could and bool(SECRET.search(folded))
+
+
+def with_base(stack: str) -> set[str]:
+    return {stack, BUILT_ON.get(stack, stack)}
+
+
 def stack_of(pattern: str) -> str:
-    if _ANY_STACK.search(pattern):
+    if "." in pattern or "wp-" in pattern or "/cgi-" in pattern or "/php" in pattern:
         for stack, test in _STACK_TESTS.items():
             if test.search(pattern):
                 return stack
-    return ""
+    product = _PRODUCT.match(pattern)
+    return product[1] if product else ""

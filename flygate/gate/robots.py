@@ -6,7 +6,7 @@ MAX_USER_AGENT = 512
 
 _CONTACT = re.compile(r"(?:https?://|www\.)[^\s;)]*|[^\s;(@]*@[^\s;)]*")
 _WORD = re.compile(r"[a-z0-9][\w-]*(?:\.[a-z]{2,})*")
-_VERSION = re.compile(r"/[^\s;)]*|[-_ ]v?\d[\d._-]*(?![a-z])")
+_VERSION = re.compile(r"/[^\s;)]*|[-_ ]v?\d[\d._-]*+(?![a-z])")
 _PLATFORM = re.compile(r"\((?:linux|android|iphone|ipad|ipod|macintosh|windows|x11)\b[^)]*\)")
 _BROWSER_WORDS = frozenset(
     "mozilla applewebkit webkit khtml like gecko chrome chromium crios safari mobile version firefox fxios edg edge edga "

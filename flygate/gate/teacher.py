@@ -14,9 +14,9 @@ from flygate.gate.keeper import Keeper
 from flygate.gate.lessons import Kind, Lesson, Lessons, in_order
 from flygate.gate.mind import REMOVALS_LAST, SELF_TAUGHT
 from flygate.gate.paths import ID, MAX_PATH, decode, normalise, resolve
+from flygate.gate.reflexes import names_secret
 from flygate.gate.robots import MAX_USER_AGENT, robot_name, words_of
-from flygate.gate.route import Route, names_secret
-from flygate.gate.verdict import DENIALS
+from flygate.gate.route import Route
 from flygate.memory.ledger import Entry
 
 MAX_LESSONS = 250_000
@@ -98,8 +98,8 @@ class Teacher:
                 self._keeper.sync([Entry("lesson", lesson_id, None, time.time() + REMOVALS_LAST)])
         return found
 
-    def forget_client(self, client: str) -> None:
-        """`client` is an address, or the `client` of a decision."""
+    def forget_client(self, client: str) -> bool:
+        """`client` is an address, or the `client` of a decision. Returns whether it had a record."""
         if not client.strip():
             raise InputError("the client to forget is empty")
         with self._keeper.lock:
@@ -107,6 +107,7 @@ class Teacher:
             keys = {client[:16].ljust(16, "-"), self._mind.clients.address_key(client)}
             keys = {key for key in keys if self._mind.clients.get(key)}
             self._keeper.sync([Entry("forgotten", key, time.time(), time.time() + REMOVALS_LAST) for key in keys])
+        return bool(keys)
 
     def forget_experience(self) -> None:
         """Drop all that was self-taught. The operator's lessons stay."""
@@ -114,7 +115,7 @@ class Teacher:
 
     def _review(self, kind: Kind, request: Request, author: str, now: float) -> Outcome:
         _check(request)
-        path = normalise(request.path) if request.path else None
+        path = normalise(request.path.strip()) if request.path and request.path.strip() else None
         agent = request.user_agent or ""
         robot = None if path else " ".join(sorted(robot_name(agent) or words_of(agent)))
         lesson = Lesson(secrets.token_hex(6), kind, path, robot, request.note, author, now, request.expires)
@@ -131,7 +132,7 @@ class Teacher:
             if path == "/" or path in self._mind.experience.pages or path in self._mind.decider.just_served:
                 outcome.known_pages.append(path)
                 outcome.conflicts.append(f"it would deny {path}, a page that the site serves")
-            given, _, query = request.path.partition("?")
+            given, _, query = request.path.strip().partition("?")
             if query:
                 outcome.conflicts.append(f"queries are not judged, so it would deny {path} with any query or none")
             if path != "/" + "/".join(resolve(decode(given))).lower():
@@ -141,17 +142,18 @@ class Teacher:
     def _preview(self, outcomes: list[Outcome]) -> None:
         """Judge recent requests again, as a new client's, with and without the lessons."""
         mind, now = self._mind, time.time()
+        mind.learn(now)
         before, after = mind.decider, copy.copy(mind.decider)
         after.lessons = Lessons([*mind.lessons.values(), *(o.lesson for o in outcomes)], mind.experience, now)
         by_id = {outcome.id: outcome for outcome in outcomes}
         recent = [entry.value for kind in ("pass", "denial") for entry in self._keeper.store.scan(kind)[:2000]]
         for decision in {(d["pattern"], d["user_agent"]): d for d in reversed(recent)}.values():
             asked = self._route(decision["pattern"].replace("?", "%3F")), decision["user_agent"], Record(""), now
-            reason, _, blanks = after.decide(*asked)
-            outcome = next((by_id[blank] for blank in blanks if blank in by_id), None)
-            was_denied = decision["verdict"] == "deny" or before.decide(*asked)[0] in DENIALS
-            if outcome and (reason in DENIALS) != was_denied and len(outcome.recent_requests) < MAX_SHOWN:
-                outcome.recent_requests.append({**decision, "would": "deny" if reason in DENIALS else "allow"})
+            finding = after.decide(*asked)
+            outcome = next((by_id[blank] for blank in finding.blanks if blank in by_id), None)
+            was_denied = decision["verdict"] == "deny" or before.decide(*asked).denied
+            if outcome and finding.denied != was_denied and len(outcome.recent_requests) < MAX_SHOWN:
+                outcome.recent_requests.append({**decision, "would": "deny" if finding.denied else "allow"})
                 if decision["reason"] == "known-page" and decision["pattern"] not in outcome.known_pages:
                     outcome.known_pages.append(decision["pattern"])
 

@@ -22,6 +22,7 @@ class Reason(enum.StrEnum):
     READER = "reader"
     FOREIGN_STACK = "foreign-stack"
     SMELL = "smell"
+    DOUBTED = "doubted"
     SUSPECT = "suspect"
     FAMILIAR = "familiar"
     TRIAL = "trial"
@@ -37,26 +38,32 @@ DENIALS = frozenset(
         Reason.LOOKALIKE,
         Reason.FOREIGN_STACK,
         Reason.SMELL,
+        Reason.DOUBTED,
         Reason.SUSPECT,
     }
 )
-_KNOWN_PAGE = Reason.KNOWN_PAGE
 
-# A reason, a sentence with blanks, and what goes in them. The sentence is completed only if someone reads it.
-Finding = tuple[Reason, str, tuple[object, ...]]
+
+class Finding:
+    """A reason, and a sentence that is completed only if someone reads it."""
+
+    __slots__ = ("blanks", "denied", "reason", "sentence")
+
+    def __init__(self, reason: Reason, sentence: str, *blanks: object) -> None:
+        self.reason, self.denied, self.sentence, self.blanks = reason, reason in DENIALS, sentence, blanks
 
 
 class Verdict:
     """`denied` is the judgement. In shadow mode the request reaches the app all the same."""
 
-    __slots__ = ("_id", "denied", "finding", "method", "reason", "record", "route", "time", "user_agent")
+    __slots__ = ("_id", "denied", "finding", "instructive", "method", "record", "route", "time", "user_agent")
 
     def __init__(
         self, finding: Finding, route: Route, record: Record, user_agent: str, method: str, time: float
     ) -> None:
         self.finding = finding
-        self.reason = reason = finding[0]
-        self.denied = reason in DENIALS
+        self.denied = finding.denied
+        self.instructive = True  # Whether the app's answer could teach anything.
         self.route = route
         self.record = record
         self.user_agent = user_agent
@@ -64,18 +71,16 @@ class Verdict:
         self.time = time
 
     @property
+    def reason(self) -> Reason:
+        return self.finding.reason
+
+    @property
     def pattern(self) -> str:
         return self.route.pattern
 
     @property
-    def needs_size(self) -> bool:
-        """Whether the response's size could show that it is only the app's catch-all page."""
-        return self.reason is not _KNOWN_PAGE or self.route.pattern == "/"
-
-    @property
     def explanation(self) -> str:
-        _, sentence, blanks = self.finding
-        return sentence.format(*blanks)
+        return self.finding.sentence.format(*self.finding.blanks)
 
     @property
     def id(self) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Awaitable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from flygate.gate.gate import Gate
@@ -10,9 +10,10 @@ from flygate.gate.settings import mode_setting, setting
 from flygate.gate.verdict import Verdict
 from flygate.text import printable
 from flygate.web.denial import deny
+from flygate.web.watch import watching
 
 if TYPE_CHECKING:
-    from starlette.types import ASGIApp, Message, Receive, Scope, Send
+    from starlette.types import ASGIApp, Receive, Scope, Send
 
 ADMIN_PREFIX = "/_flygate/"
 
@@ -54,65 +55,35 @@ class FlyGate:
         if self._admin and f"{path}/".startswith(ADMIN_PREFIX):  # Never judged, so the operator is never locked out.
             return await self._admin(scope, receive, send)
         try:
-            verdict = scope["flygate"] = self._judge(gate, path, scope)
+            headers, peer, user_agent = scope["headers"], scope.get("client"), ""
+            for name, value in headers:
+                if len(name) == 10 and name.lower() == b"user-agent":
+                    user_agent = value.decode("latin-1")
+                    break
+            client = peer[0] if peer else ""
+            if self._behind_proxies:
+                client = gate.client_address(client, _forwarded_for(headers))
+            if "?" in path:  # The path is decoded, so this is no query.
+                path = path.replace("?", "%3F")
+            verdict = scope["flygate"] = gate.judge(path, user_agent, client, scope.get("method", "GET"), None, headers)
+            denied = verdict.denied and _enforces(gate, verdict)
+            if verdict.instructive and not denied and gate.sees_responses:
+                send = watching(send, gate, verdict, headers)
         except Exception:
             logger.exception("The gate failed, so the request passes.")
-            verdict = None
-        if verdict is None:
-            return await self.app(scope, receive, send)
-        if verdict.denied and self._enforces(gate, verdict):
+            denied = False
+        if denied:
             return await deny(scope, send, verdict.id)
-        if not gate.sees_responses:
-            return await self.app(scope, receive, send)
-        waiting: Message | None = None
-
-        # Not a coroutine itself, which saves making one for each message.
-        def watch(message: "Message") -> Awaitable[None]:
-            nonlocal waiting
-            try:
-                kind = message["type"]
-                if kind == "http.response.start":
-                    if verdict.needs_size:
-                        waiting = message
-                    else:
-                        gate.observe(verdict, message["status"], None, scope["headers"])
-                elif waiting:
-                    start, waiting = waiting, None
-                    gate.observe(verdict, start["status"], _body_size(start, message), scope["headers"])
-                elif kind == "websocket.accept":
-                    gate.observe(verdict, 101)
-            except Exception:
-                logger.exception("The gate failed to learn from a response.")
-            return send(message)
-
-        return await self.app(scope, receive, watch)
-
-    def _judge(self, gate: Gate, path: str, scope: "Scope") -> Verdict:
-        headers, peer = scope["headers"], scope.get("client")
-        user_agent = ""
-        for name, value in headers:
-            if len(name) == 10 and name.lower() == b"user-agent":
-                user_agent = value.decode("latin-1")
-                break
-        client = peer[0] if peer else ""
-        if self._behind_proxies:
-            forwarded = b",".join([value for name, value in headers if name.lower() == b"x-forwarded-for"])
-            client = gate.client_address(client, forwarded.decode("latin-1"))
-        # `path` is decoded, so a question mark in it is no query.
-        return gate.judge(path.replace("?", "%3F"), user_agent, client, scope.get("method", "GET"), None, headers)
-
-    def _enforces(self, gate: Gate, verdict: Verdict) -> bool:
-        enforcing = gate.mode == "enforce"
-        if logger.isEnabledFor(logging.INFO):
-            action, request = "Denied" if enforcing else "Would deny", printable(f"{verdict.method} {verdict.pattern}")
-            logger.info(
-                "%s %s [%s, id %s] %s", action, request, verdict.reason, verdict.id, printable(verdict.explanation)
-            )
-        return enforcing
+        return await self.app(scope, receive, send)
 
 
-def _body_size(start: "Message", first_body: "Message") -> int | None:
-    for name, value in start.get("headers", ()):
-        if name.lower() == b"content-length":
-            return int(value)
-    return len(first_body.get("body", b"")) or None
+def _forwarded_for(headers: Iterable[tuple[bytes, bytes]]) -> str:
+    return b",".join([value for name, value in headers if name.lower() == b"x-forwarded-for"]).decode("latin-1")
+
+
+def _enforces(gate: Gate, verdict: Verdict) -> bool:
+    enforcing = gate.mode == "enforce"
+    if logger.isEnabledFor(logging.INFO):
+        action, request = "Denied" if enforcing else "Would deny", printable(f"{verdict.method} {verdict.pattern}")
+        logger.info("%s %s [%s, id %s] %s", action, request, verdict.reason, verdict.id, printable(verdict.explanation))
+    return enforcing
