@@ -9,7 +9,7 @@ from flygate.gate.decision import Decider
 from flygate.gate.fallback import FallbackDetector
 from flygate.gate.verdict import Reason, Verdict
 
-MAX_WAITING = 4096  # Lessons and news that wait for the background. Past this, the oldest are dropped.
+MAX_WAITING = 4096  # Of each thing that waits for the background. A flood past this teaches nothing.
 REDIRECT_WINDOW = 5.0
 
 Headers = Iterable[tuple[bytes, bytes]]
@@ -37,7 +37,7 @@ class Feedback:
 
     def __init__(self, decider: Decider) -> None:
         self.decider = decider
-        self.events: deque[Event] = deque(maxlen=MAX_WAITING)
+        self.events: deque[Event] = deque()
         self.news: deque[Record] = deque(maxlen=MAX_WAITING)
         self._fallbacks = FallbackDetector(lambda pattern, time: self.events.append(("fallback", pattern, time)))
 
@@ -88,9 +88,8 @@ class Feedback:
 
     def _reward(self, pattern: str, now: float) -> None:
         just_served = self.decider.just_served
-        if now - (just_served.get(pattern) or self.decider.experience.pages.get(pattern, -1e18)) > RENEW_AFTER:
-            if len(just_served) >= MAX_WAITING:
-                just_served.clear()
+        served_at = just_served.get(pattern) or self.decider.experience.pages.get(pattern, -1e18)
+        if now - served_at > RENEW_AFTER and len(just_served) < MAX_WAITING:
             just_served[pattern] = now
             self.events.append(("page", pattern, now))
 
@@ -115,7 +114,7 @@ class Feedback:
             return
         record.suspect(*evidence, now)
         self.news.append(record)
-        if record.score >= CAUGHT + (record.pages > 0):
+        if record.score >= CAUGHT + (record.pages > 0) and len(self.events) < 2 * MAX_WAITING:
             self.events.extend(("miss" if real else "probe", pattern, now) for pattern, real in record.take_misses())
 
 

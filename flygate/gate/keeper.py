@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import logging
 import os
+import sys
 import threading
 import time
 import weakref
@@ -15,6 +16,7 @@ from flygate.gate.mind import Mind
 from flygate.memory.ledger import Entry, Store
 
 TICK = 0.2
+EVENTS_PER_TICK = 200  # Learning shares the interpreter with requests, so it takes a few percent at most.
 RETRY_AFTER = 0.6
 COMPACT_EVERY = 10_000  # Entries written.
 
@@ -32,10 +34,11 @@ class Keeper:
         self._write_failed = False
         self._stop = threading.Event()
 
-    def sync(self, entries: Sequence[Entry] = (), clear: Collection[str] = ()) -> None:
+    def sync(self, entries: Sequence[Entry] = (), clear: Collection[str] = (), most_events: int = sys.maxsize) -> None:
         """Store what this worker has learned, and any `entries`. Then learn what the others have stored."""
         with self.lock:
             try:
+                self._learn(most_events)
                 self._exchange(entries, clear)
             except StorageError as error:
                 if self.in_background and not self.trouble:
@@ -43,7 +46,7 @@ class Keeper:
                 self.trouble = str(error)
                 raise
             finally:
-                self._learn()
+                self._learn(0)
             if self.trouble:
                 logger.warning("The memory %s is back.", self.store.location)
                 self.trouble = None
@@ -76,7 +79,6 @@ class Keeper:
 
     def _exchange(self, given: Sequence[Entry], clear: Collection[str]) -> None:
         mind, now = self.mind, time.time()
-        self._learn()
         if not self._identity or self.trouble:  # Never write to a store that cannot be read.
             self.follow()
         pending = list(mind.unwritten)
@@ -98,9 +100,9 @@ class Keeper:
             self._written, self._compacted_at = 0, time.monotonic()
             self.store.compact(now)
 
-    def _learn(self) -> None:
+    def _learn(self, most_events: int) -> None:
         # Without the background, the caller's clock rules, and that may be a log's.
-        self.mind.learn(time.time() if self.in_background else self.mind.clock)
+        self.mind.learn(time.time() if self.in_background else self.mind.clock, most_events)
 
     def _after_fork(self) -> None:
         self.lock, self.journal, self._stop = threading.RLock(), Journal(), threading.Event()
@@ -114,7 +116,7 @@ def _run(reference: "weakref.ref[Keeper]", stop: threading.Event) -> None:
         try:
             with keeper.lock:
                 if not stop.is_set():
-                    keeper.sync()
+                    keeper.sync(most_events=EVENTS_PER_TICK)
             pause = TICK
         except StorageError:
             pause = RETRY_AFTER

@@ -3,13 +3,14 @@
 import hashlib
 import math
 import secrets
+import sys
 from collections.abc import Iterable
 from typing import Any
 
 from flygate.gate.clients import TRUST_LASTS, Clients
 from flygate.gate.decision import Decider
 from flygate.gate.experience import DAY, MAX_MISSES, MAX_PAGES, PAGE_DAYS, PROBE_DAYS, Experience, Probe
-from flygate.gate.feedback import Feedback
+from flygate.gate.feedback import MAX_WAITING, Feedback
 from flygate.gate.lessons import Lesson, Lessons
 from flygate.memory.ledger import Entry
 
@@ -36,10 +37,10 @@ class Mind:
         self.notes[kind, key] = value
         self.unwritten[kind, key] = None
 
-    def learn(self, now: float) -> None:
-        """Take in the queued events, let time pass, and bring the synapses up to date."""
+    def learn(self, now: float, most_events: int = sys.maxsize) -> None:
+        """Take in queued events, let time pass, and bring the synapses up to date."""
         site, events = self.experience, self.feedback.events
-        for _ in range(len(events)):
+        for _ in range(min(len(events), most_events)):
             event, pattern, time = events.popleft()
             if event == "page":
                 if pattern in site.pages or len(site.pages) < MAX_PAGES:  # A flood displaces no page.
@@ -52,6 +53,8 @@ class Mind:
                 self.unwritten["page", pattern] = None
             else:
                 self._learn_probe(pattern, time, event == "miss")
+        if not events and len(self.decider.just_served) >= MAX_WAITING:  # Pages for which there was no room.
+            self.decider.just_served.clear()
         if not self.due - DAY <= now < self.due:  # Also when the clock was set back.
             site.fade(now)
             self.decider.just_served.clear()

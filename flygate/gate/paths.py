@@ -9,33 +9,36 @@ ID = "{id}"
 
 _ORIGIN = re.compile(r"[a-zA-Z][\w+.-]*://[^/]*")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-_PLAIN = re.compile(r"(?:/[a-z_]{1,19}+(?:[.-][a-z_]{1,19}+)*+)*+/?")  # Most paths need no work.
-_MAY_HOLD_ID = re.compile(r"[\dA-Z@]|[a-z]{16}")
-_ID_PIECE = re.compile(
-    r"""(?x) [\d_:,-]*\d[\d_:,-]*$                                  # A number, a date, an address.
-    | (?=.*\d)[0-9a-fA-F:-]{7,}$ | [a-fA-F]{16,}$                   # Hex, a UUID.
-    | .*?(?<![a-zA-Z\d])(?=[a-zA-Z]*\d)(?=\d*[a-zA-Z])[a-zA-Z\d]{16} # A long run of letters and digits.
-    | .*?(?<![a-zA-Z])[a-zA-Z]{32}
-    """
-)
-_RANDOM_TURN = re.compile(r"[a-zA-Z]\d|\d[a-zA-Z]|[a-z][A-Z](?![a-z]{2})|[A-Z]{2}[a-z]")
+
+# Ids are masked between slashes and dots, which leaves `{id}.php` its extension.
+_WORDS_ONLY = re.compile(r"(?:[/._-][a-z]{0,15}+)*+")  # Most paths have nothing to mask.
+_WORDS_AND_NUMBERS = re.compile(r"(?:[/._-](?:[0-9]++|[a-z]{0,15}+))*+")
+_MAILBOX = re.compile(r"/[^/@]++@(?!\d[\d.]*+x?(?:[./]|$))[^/.]++\.[^/]*+")  # But not `logo@2x.png` or `lib@1.2`.
+_NUMBER = re.compile(r"([/.])[0-9][0-9_:,-]*+(?![^/.])")  # Also a date, or a piece of an address.
+_LONG_PIECE = re.compile(r"[^/.]{7,}")
+_HEX = re.compile(r"[0-9a-fA-F:-]+")
+_RUN = re.compile(r"[a-zA-Z0-9]{16,}")
+_TURN = re.compile(r"[a-zA-Z][0-9]|[0-9][a-zA-Z]|[a-z][A-Z](?![a-z]{2})|[A-Z]{2}[a-z]")
+_MANY_IDS = re.compile(r"\{id\}(?:\.\{id\})+")
 
 
 def decode(path: str) -> str:
     """The path as the most lenient server would read it, in its own letter case."""
-    for _ in range(4):  # Scanners encode twice, to get past a proxy that decodes once.
-        if "%" not in path:
-            break
-        path = unquote(path)
-    if not path.startswith("/") and (origin := _ORIGIN.match(path)):
-        path = path[origin.end() :]
+    rounds = 4  # Scanners encode twice, to get past a proxy that decodes once.
+    while "%" in path and rounds:
+        path, rounds = unquote(path), rounds - 1
+    if path[:1] != "/":
+        origin = _ORIGIN.match(path)
+        path = path[origin.end() :] or "/" if origin else f"/{path}"
     if not path.isprintable():
         path = _UNPRINTABLE.sub("\ufffd", path)
     return path.replace("\\", "/")
 
 
-def resolve(decoded: str) -> list[str]:
-    """The segments that remain of `.`, `..`, `//` and `;params`."""
+def resolve(decoded: str) -> str:
+    """What remains of `.`, `..`, `//`, `;params` and a closing slash."""
+    if "/." not in decoded and "//" not in decoded and ";" not in decoded:
+        return decoded.removesuffix("/") or "/"
     segments: list[str] = []
     for segment in decoded.split("/"):
         segment = segment.partition(";")[0]
@@ -43,16 +46,14 @@ def resolve(decoded: str) -> list[str]:
             del segments[-1:]
         elif segment and segment != ".":
             segments.append(segment)
-    return segments
+    return "/" + "/".join(segments)
 
 
-def pattern_of(decoded: str) -> str:
-    if _PLAIN.fullmatch(decoded):
-        pattern = decoded.removesuffix("/") or "/"
-    else:
-        segments = resolve(decoded)
-        del segments[MAX_PATTERN // 4 : -MAX_PATTERN // 4]  # They would be cut below.
-        pattern = "/" + "/".join([_mask(s) if _MAY_HOLD_ID.search(s) else s for s in segments]).lower()
+def pattern_of(resolved: str) -> str:
+    if len(resolved) > 5 * MAX_PATTERN:  # Whole segments go, so that no half of a token is left unmasked.
+        head, tail = resolved[: 2 * MAX_PATTERN], resolved[-2 * MAX_PATTERN :]
+        resolved = f"{head.rpartition('/')[0]}/…/{tail.partition('/')[2] or ID}"
+    pattern = resolved if _WORDS_ONLY.fullmatch(resolved) else _mask(resolved)
     if len(pattern) > MAX_PATTERN:
         return f"{pattern[: MAX_PATTERN // 2]}…{pattern[-MAX_PATTERN // 2 + 1 :]}"
     return pattern
@@ -60,23 +61,23 @@ def pattern_of(decoded: str) -> str:
 
 def normalise(target: str) -> str:
     """The pattern of a request target: decoded, resolved, in lower case, with no query, and `{id}` for each id."""
-    return pattern_of(decode(target.partition("?")[0][:MAX_PATH]))
+    return pattern_of(resolve(decode(target.partition("?")[0][:MAX_PATH])))
 
 
-def _mask(segment: str) -> str:
-    """Ids and tokens are masked between dots, which leaves `{id}.php` its extension."""
-    if "@" in segment[1:] and "." in segment and not segment.partition("@")[2][:3].rstrip(".x").isdigit():
-        return ID  # A mailbox, but not `/@name` or `logo@2x.png`.
-    pieces: list[str] = []
-    for piece in segment.split(".", 16):
-        piece = ID if _is_id(piece) else piece
-        if piece != ID or pieces[-1:] != [ID]:
-            pieces.append(piece)
-    return ".".join(pieces)
+def _mask(path: str) -> str:
+    if not _WORDS_AND_NUMBERS.fullmatch(path):
+        if "@" in path:
+            path = _MAILBOX.sub(f"/{ID}", path)
+        path = _LONG_PIECE.sub(lambda piece: ID if _is_token(piece[0]) else piece[0], path).lower()
+    path = _NUMBER.sub(lambda number: number[1] + ID, path)
+    return _MANY_IDS.sub(ID, path) if "}.{" in path else path
 
 
-def _is_id(piece: str) -> bool:
-    if len(piece) > MAX_PATTERN or _ID_PIECE.match(piece):
+def _is_token(piece: str) -> bool:
+    """Random text keeps turning between digits, capitals and small letters. Words, even in camelCase, do not."""
+    turns = len(_TURN.findall(piece))
+    if turns >= max(3, min(len(piece) // 9, 5)) or (_HEX.fullmatch(piece) and (turns or piece.count(":") > 1)):
         return True
-    # Random text keeps turning between digits, capitals and small letters. Words, even in camelCase, do not.
-    return len(piece) >= 8 and len(_RANDOM_TURN.findall(piece)) >= max(3, min(len(piece) // 9, 5))
+    return any(
+        len(run) >= 32 or _HEX.fullmatch(run) or not run.isalpha() for run in _RUN.findall(piece) if not run.isdigit()
+    )

@@ -4,7 +4,7 @@ import re
 
 # Denied from the first request, even where the app would serve them. Matched before `..` is resolved.
 SECRET = re.compile(
-    r"""(?x) (?:^|/) (?:
+    r"""(?x) / (?:
         \.env (?: rc | [._-]?\d+ | [._-][a-z]+ )?                     # Environment files.
       | \.(?: git | git-credentials | gitconfig | svn | hg | bzr )    # Version control.
       | \.(?: aws | azure | gcloud | kube | docker | ssh | s3cfg )    # Cloud and shell keys.
@@ -31,6 +31,7 @@ PRODUCTS = (
     "actuator autodiscover boaform ecp geoserver hnap1 manager/html owa solr vendor/phpunit web-inf _ignition".split()
 )
 _STACK_TESTS = {stack: re.compile(source) for stack, source in STACKS.items()}
+_ANY_STACK = re.compile(r"[./](?:wp-|ph|as|ax|jsp|action|cgi)")  # A quick no for most paths.
 _PRODUCT = re.compile(rf"/({'|'.join(PRODUCTS)})(?:/|$)")
 
 # Where WordPress and PHP sites let their owners and their own jobs in. Scanners ask for the same addresses.
@@ -61,8 +62,9 @@ COMMON_DIRECTORIES = frozenset(
 )
 
 
-def names_secret(folded: str) -> bool:
-    could = "." in folded or "wp-" in folded or "id_" in folded or "etc/" in folded
+def names_secret(path: str) -> bool:
+    folded = path.lower()
+    could = "/." in folded or "/wp-c" in folded or "/id_" in folded or "/etc/" in folded
     return could and bool(SECRET.search(folded))
 
 
@@ -71,7 +73,7 @@ def with_base(stack: str) -> set[str]:
 
 
 def stack_of(pattern: str) -> str:
-    if "." in pattern or "wp-" in pattern or "/cgi-" in pattern or "/php" in pattern:
+    if _ANY_STACK.search(pattern):
         for stack, test in _STACK_TESTS.items():
             if test.search(pattern):
                 return stack

@@ -11,14 +11,17 @@ class Route:
     def __init__(self, path: str, allowed_prefixes: tuple[str, ...] = (), innate: bool = True) -> None:
         self.too_long = len(path) > MAX_PATH
         decoded = decode(path[:MAX_PATH])
-        self.pattern = pattern = pattern_of(decoded)
+        resolved = resolve(decoded)
+        self.pattern = pattern = pattern_of(resolved)
         self.ending = ending = ending_of(pattern)
-        folded = decoded.lower()
+        # The app may read the path as it is written or as it resolves, so both count.
         self.secret = innate and (
-            reflexes.names_secret(folded) or (folded != pattern and reflexes.names_secret("/".join(resolve(folded))))
+            reflexes.names_secret(decoded) or (decoded != resolved and reflexes.names_secret(resolved))
         )
         self.stack = reflexes.stack_of(pattern) if innate else ""
-        self.allowed = bool(allowed_prefixes) and _is_under(allowed_prefixes, folded)
+        self.allowed = bool(allowed_prefixes) and all(
+            f"{spelling.lower()}/".startswith(allowed_prefixes) for spelling in (path, decoded, resolved)
+        )
         self.is_media = ending in reflexes.MEDIA
         # A script, a backup, a dotfile: not the kind of address that links lead to on any site.
         self.is_odd = (
@@ -39,8 +42,3 @@ class Route:
     @property
     def is_entrance(self) -> bool:
         return bool(self.stack and reflexes.ENTRANCE.search(self.pattern))
-
-
-def _is_under(prefixes: tuple[str, ...], folded: str) -> bool:
-    """Both as it is written and as it resolves, since the app may read it either way."""
-    return f"{folded}/".startswith(prefixes) and "/".join(["", *resolve(folded), ""]).startswith(prefixes)

@@ -32,5 +32,5 @@ def mode_setting(given: str | None) -> str:
 def split_allowed(allow: list[str]) -> tuple[Networks, tuple[str, ...]]:
     """The networks, and the path prefixes, each closed by a slash."""
     networks = Networks([item for item in allow if not item.startswith("/")], "allow takes /prefixes and networks")
-    paths = [resolve(decode(item).lower()) for item in allow if item.startswith("/")]
-    return networks, tuple("/".join(["", *segments, ""]) for segments in paths)
+    paths = [resolve(decode(item)).lower() for item in allow if item.startswith("/")]
+    return networks, tuple(f"{path.removesuffix('/')}/" for path in paths)

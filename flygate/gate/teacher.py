@@ -135,7 +135,7 @@ class Teacher:
             given, _, query = request.path.strip().partition("?")
             if query:
                 outcome.conflicts.append(f"queries are not judged, so it would deny {path} with any query or none")
-            if path != "/" + "/".join(resolve(decode(given))).lower():
+            if path != resolve(decode(given)).lower():
                 outcome.conflicts.append(f"it would deny {path}, where {ID} or … stands for anything of that kind")
         return outcome
 
