@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from flygate.cli import circuit, lab, logs, teach
+from flygate.cli import circuit, lab, logs, serve, teach
 from flygate.errors import FlygateError
 from flygate.text import printable
 
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 app.command()(logs.replay)
 app.command()(logs.learn)
+app.command()(serve.serve)
 app.command()(logs.anonymize)
 app.command()(teach.explain)
 app.command()(teach.punish)

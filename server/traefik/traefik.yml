@@ -1,0 +1,29 @@
+# For /etc/traefik/, with dynamic.yml. The site is on port 3000, and the gate runs as:
+#   flygate serve --forward-auth traefik
+#   flygate learn --follow /var/log/traefik/site.log
+
+entryPoints:
+  web:
+    address: ":80"
+    asDefault: true
+  # forwardAuth cannot fail open, so it asks Traefik itself, which can fail over.
+  flygate:
+    address: "127.0.0.1:8081"
+    forwardedHeaders:
+      trustedIPs: ["127.0.0.1"]
+
+# Answers 200 in the gate's place.
+ping:
+  manualRouting: true
+
+providers:
+  file:
+    filename: /etc/traefik/dynamic.yml
+
+accessLog:
+  filePath: /var/log/traefik/site.log
+  format: json
+  fields:
+    headers:
+      names:
+        User-Agent: keep
