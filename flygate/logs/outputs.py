@@ -44,7 +44,7 @@ def writing(path: Path, inputs: Iterable[Path], own_header: str = "") -> Iterato
 def is_log(path: Path, own_header: str) -> bool:
     file = LogFile(path, "either")
     with suppress(FlygateError):
-        next(file.rows(), None)
+        next(file.batches(), None)
     return file.has_requests and file.reader.first_line != own_header
 
 

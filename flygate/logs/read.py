@@ -57,9 +57,9 @@ class LogFile:
 
     def rows(self) -> Iterator[Row]:
         """The requests in file order. Where the log has no time, `time` is 0."""
-        return chain.from_iterable(self._batches())
+        return chain.from_iterable(self.batches())
 
-    def _batches(self) -> Iterator[list[Row]]:
+    def batches(self) -> Iterator[list[Row]]:
         reader = self.reader = LineReader(self.name, self.is_day_first)
         with self.path.open("rb") as file:
             is_parquet = file.read(4) == b"PAR1"

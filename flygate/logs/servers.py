@@ -11,10 +11,10 @@ from flygate.logs.row import Parser, Row, ServerMessage
 from flygate.logs.times import common_log_time, iso_time, numeric_time
 
 COMBINED = re.compile(
-    r"""(?x) (?:[^ ]++[ ]++){0,8}?              # a virtual host, or a prefix from syslog or Docker
+    r"""(?x) (?> (?:[^ ]++[ ]++){0,8}?           # a virtual host, or a prefix from syslog or Docker
     ([^ ]++)[ ](?:-[ ].{0,256}?|[^ ]++[ ][^ ]++) # client, identd and user, whose name may hold spaces
-    [ ]\[(\d[^]]{19,39}+)\]
-    [ ]"([A-Za-z-]++)[ ](?:([^"]+)[ ]HTTP/[\d.]++|(/[^ "]*+))"  # HTTP/0.9 names no version
+    [ ]\[(\d[^]]{19,39}+)\][ ]" )           # Once the time is found, there is no going back.
+    ([A-Za-z-]++)[ ](?:([^"]+)[ ]HTTP/[\d.]++|(/[^ "]*+))"  # HTTP/0.9 names no version
     [ ](\d\d\d)[ ](?:(\d{1,18}+)|-)
     (?:[ ]"[^"]*+"(?:[ ]"([^"]*+)"(?:[ ]"([^"]*+)")?+)?+)?+(?![ ]")  # referrer, User-Agent, and one more
     """
