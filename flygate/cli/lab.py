@@ -23,6 +23,14 @@ Seed = Annotated[int, typer.Option(min=0, max=2**31, help="The same seed gives t
 
 QUICK_CONSUMERS, QUICK_UPDATES, TRAFFIC_UPDATES, PANEL_UPDATES = 128, 200, 600, 1500
 
+_ARM_COLUMNS = {
+    "seeds solved": "{solved}/{seeds}",
+    "by own sampler": "{solved_by_own_sampler}/{seeds}",
+    "patterns right": "{accuracy:.0%}",
+    "local updates": "{local_updates:,}",
+    "offline updates": "{offline_updates:,}",
+}
+
 
 class Wiring(StrEnum):
     FLY = "fly"
@@ -73,14 +81,11 @@ def ising(
         return
     if not study:
         print(f"The hand-built Hamiltonian anneals to {report['annealed']}/8.\n")
-    header = ["learner", "seeds solved", "by own sampler", "patterns right", "local updates", "offline updates"]
     for title, result in report.items() if study else [("Learning parity-3", report)]:
         rows = [
-            [name, *(f"{arm[key]}/{arm['seeds']}" for key in ("solved", "solved_by_own_sampler"))]
-            + [f"{arm['accuracy']:.0%}", arm["local_updates"], arm["offline_updates"]]
-            for name, arm in result["arms"].items()
+            [name, *(cell.format_map(arm) for cell in _ARM_COLUMNS.values())] for name, arm in result["arms"].items()
         ]
-        print_table(title, header, rows)
+        print_table(title, ["learner", *_ARM_COLUMNS], rows)
         print(f"VERDICT={result['verdict']}\n")
 
 
@@ -166,7 +171,7 @@ def _print_traffic(report: dict[str, Any]) -> None:
     rows = [[*who(visit), visit["alike"], advice(visit["change"])] for visit in report["oddest"]]
     print_table(f"Of {report['visits']:,} visits, these fit least", [*header, "alike", "best single change"], rows)
     if rows := [[*who(visit), f"{visit['chance']:.0%}"] for visit in report["likely_to_probe"]]:
-        print_table("Under way at the end of the log", [*header, "chance of probing, from its start"], rows)
+        print_table("Under way at the end of the log, and likely to probe", [*header, "chance"], rows)
     tasks = report["whole_visit"], report["from_first_requests"]
     rows = [[name, *(f"{t['auc'][name]:.3f}" if name in t["auc"] else "-" for t in tasks)] for name in tasks[0]["auc"]]
     rows.append(["probing / scored visits", *(f"{task['probing']:,} / {task['visits']:,}" for task in tasks)])

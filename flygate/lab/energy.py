@@ -32,18 +32,18 @@ class Rule(IntEnum):
 class Network:
     """Units that are either `low` or 1: −1 makes spins and 0 makes bits.
 
-    Only the edges given have a coupling, so a masked coupling cannot leave zero.
+    `ends` is two rows of units, with a column for each edge. Nothing else has a coupling, so a masked one stays zero.
     """
 
-    def __init__(self, size: int, first: ArrayLike, second: ArrayLike, low: int) -> None:
+    def __init__(self, size: int, ends: ArrayLike, low: int) -> None:
         self.size, self.low = size, low
-        self.first, self.second = np.array(first, np.intp), np.array(second, np.intp)
+        self.first, self.second = np.ascontiguousarray(ends, np.intp)
         edges = len(self.first)
         self.parameters = np.zeros(edges + size)
         self.couplings, self.biases = self.parameters[:edges], self.parameters[edges:]
-        ends = np.concatenate([self.first, self.second])
-        order = np.argsort(ends, kind="stable")
-        starts = np.searchsorted(ends[order], np.arange(size + 1))
+        owners = np.concatenate([self.first, self.second])
+        order = np.argsort(owners, kind="stable")
+        starts = np.searchsorted(owners[order], np.arange(size + 1))
         self._adjacency = starts, np.concatenate([self.second, self.first])[order], order % edges
 
     def relax(
@@ -96,10 +96,10 @@ def _logistic(x: np.float32) -> np.float32:
     """Within 1e-6 of the real one. A call to exp would stop the loop around it from being vectorised."""
     one = np.float32(1)
     t = min(abs(x), np.float32(20)) * np.float32(1 / 16)
-    growth = one + t * (
-        one + t * (np.float32(1 / 2) + t * (np.float32(1 / 6) + t * (np.float32(1 / 24) + t / np.float32(120))))
-    )
-    for _ in range(4):
+    growth = np.float32(1 / 120)
+    for term in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):  # The series of exp(t).
+        growth = growth * t + np.float32(term)
+    for _ in range(4):  # exp(16·t).
         growth *= growth
     tail = one / (one + growth)
     return one - tail if x > 0 else tail

@@ -51,7 +51,7 @@ class Learner:
     def __init__(self, recipe: Recipe, seed: int) -> None:
         self.recipe, self._rng = recipe, np.random.default_rng(seed)
         kinds = np.repeat([0, 1, 2], [recipe.bits, 1, recipe.hidden])
-        self.network = Network(len(kinds), *np.nonzero(kinds[:, None] < kinds), low=-1)
+        self.network = Network(len(kinds), np.nonzero(kinds[:, None] < kinds), low=-1)
         self.network.couplings[:] = self._rng.normal(0, recipe.spread, len(self.network.couplings))
         self.truth = patterns(self.network, recipe.bits)
         self.audit = Audit(self.network)
@@ -61,7 +61,8 @@ class Learner:
 
     def learn(self) -> Outcome:
         recipe = self.recipe
-        for rate, temperature in np.geomspace(*np.transpose([recipe.rates, recipe.temperatures]), recipe.epochs):
+        rates, temperatures = (np.geomspace(*ends, recipe.epochs) for ends in (recipe.rates, recipe.temperatures))
+        for rate, temperature in zip(rates, temperatures, strict=True):
             self.network.parameters += rate * self.direction(temperature)
             self.audit.tag_update(rate)
         exact = self._exact_output(temperature)
@@ -94,7 +95,7 @@ class Learner:
         return self.network.relax(states, free, Rule.P_BIT, np.full(_BURN_IN + _KEPT, temperature), self._rng, _KEPT)
 
     def _exact_gradient(self, temperature: float) -> Floats:
-        """T times the gradient of mean log P(y | x). Given x and y, hidden spins are independent: one sweep is exact."""
+        """T times the gradient of mean log P(y | x). Given x and y, hidden spins are independent: a sweep is exact."""
         count = self.truth.shape[1]
         states = np.tile(self.truth, 2)
         states[self._output, count:] *= -1

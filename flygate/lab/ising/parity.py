@@ -17,7 +17,7 @@ def patterns(network: Network, bits: int) -> States:
 def hand_built() -> Network:
     """E = (x1 + x2 + x3 − y − 2·aux)² / 4 − 2, which is lowest only when y = x1·x2·x3."""
     charges = np.array([1, 1, 1, -1, -2])
-    network = Network(5, *np.triu_indices(5, 1), low=-1)
+    network = Network(5, np.triu_indices(5, 1), low=-1)
     network.couplings[:] = -charges[network.first] * charges[network.second] / 2
     return network
 

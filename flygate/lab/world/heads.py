@@ -16,7 +16,7 @@ from flygate.lab.energy import Floats, States
 Predictor = Callable[[States, States], States]  # From beliefs and actions to logits.
 
 _RIDGE = 10.0
-_INTERACTION_RIDGES = (1e3, 1e4, 1e5, 1e6)
+_INTERACTION_RIDGES = (1e2, 1e3, 1e4, 1e5)
 _MAX_EPOCHS, _PATIENCE = 30, 5
 
 

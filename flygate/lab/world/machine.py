@@ -41,7 +41,7 @@ class Machine:
         self.layers = [len(masks.blocks[0]), *(block.shape[1] for block in masks.blocks)]
         starts = np.cumsum([0, *self.layers])
         edges = [np.argwhere(block) + ends for block, ends in zip(masks.blocks, pairwise(starts), strict=False)]
-        self.network = net = Network(starts[-1], *np.concatenate(edges).T, low=0)
+        self.network = net = Network(starts[-1], np.concatenate(edges).T, low=0)
         self._hidden_edges = slice(len(edges[0]), None)
         self._shown = np.flatnonzero(masks.feature_of_unit != UNUSED)
         self._hidden = np.arange(self.layers[0], net.size)
@@ -123,4 +123,4 @@ class Machine:
     def _field(self, couplings: Floats, means: States) -> Floats:
         net = self.network
         upward = np.bincount(net.second, couplings * means[net.first], net.size)
-        return upward + np.bincount(net.first, couplings * means[net.second], net.size)
+        return np.asarray(upward + np.bincount(net.first, couplings * means[net.second], net.size), float)

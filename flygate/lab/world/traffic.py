@@ -36,29 +36,29 @@ class SiteModel:
         self.features = sorted({pair for traits in self.traits for pair in traits.items()})
         self.rows = self._encode(self.traits)
         self.machine = Machine.trained(circuit, self.rows, setup, track)
-        # Most visits have a twin, so each kind is settled once.
-        kinds, self.kind_of = np.unique(self.rows, axis=0, return_inverse=True)
-        self.misfit = self._misfit(kinds)[self.kind_of]
-        self.beliefs = self.machine.beliefs(kinds, self.rows)[self.kind_of]
+        # Most visits have a twin, so each kind is worked out once.
+        kinds, self._examples, kind_of, self._twins = np.unique(self.rows, True, True, True, axis=0)
+        misfits = [self._misfit(self.traits[index]) for index in track(self._examples.tolist(), "visits")]
+        self.misfit = np.array(misfits)[kind_of]
+        self.free_energy = self._free_energy(kinds)[kind_of]
+        self.beliefs = self.machine.beliefs(kinds, self.rows)[kind_of]
         self.novelty = np.array([fmean(step.novelty for step in visit.steps[:limit]) for visit in visits])
 
     def oddest(self) -> list[dict[str, Any]]:
-        """The kinds of visit that fit least, each with an example and the change that helps it most."""
-        _, examples, twins = np.unique(self.kind_of, return_index=True, return_counts=True)
+        """The kinds of visit that fit least, each with an example and the change that makes it likeliest."""
         ordinary, report = np.quantile(self.misfit, ORDINARY_SHARE), []
-        for kind in np.argsort(-self.misfit[examples], kind="stable")[:LISTED]:
-            index = examples[kind]
-            traits = self.traits[index]
-            changes = [(name, value) for name, value in self.features if traits[name] != value]
-            if not changes or self.misfit[index] <= ordinary:
+        for kind in np.argsort(-self.misfit[self._examples], kind="stable")[:LISTED]:
+            index = self._examples[kind]
+            if self.misfit[index] <= ordinary:
                 break
-            after = self._misfit(self._encode([traits | {name: value} for name, value in changes]))
-            name, value = changes[after.argmin()]
-            change = {"trait": name, "from": traits[name], "to": value, "free_energy": float(after.min())}
+            traits = self.traits[index]
+            name, value = self.features[np.where(self.rows[index], np.inf, self._alternatives(traits)).argmin()]
+            after = self._misfit(traits | {name: value})
+            change = {"trait": name, "from": traits[name], "to": value, "misfit": after}
             report.append(
                 _describe(self.visits[index])
-                | {"alike": int(twins[kind]), "free_energy": float(self.misfit[index]), "traits": traits}
-                | {"change": change | {"makes_it_ordinary": bool(after.min() <= ordinary)}}
+                | {"alike": int(self._twins[kind]), "misfit": float(self.misfit[index]), "traits": traits}
+                | {"change": change | {"makes_it_ordinary": bool(after <= ordinary)}}
             )
         return report
 
@@ -69,7 +69,8 @@ class SiteModel:
         scores: dict[str, Floats] = {}
         if 0 < probing.sum() < len(probing):
             forest = IsolationForest(random_state=self.seed).fit(self.rows)
-            scores["free energy"], scores["α'3 novelty"] = self.misfit[scored], self.novelty[scored]
+            scores["misfit"], scores["free energy"] = self.misfit[scored], self.free_energy[scored]
+            scores["α'3 novelty"] = self.novelty[scored]
             scores["isolation forest"] = -forest.score_samples(self.rows[scored])
         if min(len(set(clients[probing])), len(set(clients[~probing]))) >= _FOLDS:
             folds = StratifiedGroupKFold(_FOLDS, shuffle=True, random_state=self.seed)
@@ -82,19 +83,34 @@ class SiteModel:
         return {"visits": len(probing), "probing": int(probing.sum()), "auc": aucs}
 
     def forecast(self, labels: dict[int, bool]) -> list[dict[str, Any]]:
-        """Of the visits that were under way when the log ended, those most likely to probe if they go on."""
+        """Of the visits that were under way when the log ended, those likely to probe if they go on."""
         if min(Counter(labels.values())[kind] for kind in (False, True)) < _FOLDS:
             return []
         end = max(visit.steps[-1].time for visit in self.visits)
         current = [index for index, visit in enumerate(self.visits) if end - visit.steps[-1].time <= PAUSE]
         head = _head().fit(self.beliefs[list(labels)], list(labels.values()))
-        likeliest = sorted(zip(head.predict_proba(self.beliefs[current])[:, 1], current, strict=True), reverse=True)
+        chances = zip(head.predict_proba(self.beliefs[current])[:, 1], current, strict=True)
+        likeliest = sorted((pair for pair in chances if pair[0] > 0.5), reverse=True)
         return [_describe(self.visits[index]) | {"chance": float(chance)} for chance, index in likeliest[:LISTED]]
 
     def _encode(self, visits: list[Traits]) -> Rows:
         return np.array([[traits[name] == value for name, value in self.features] for traits in visits])
 
-    def _misfit(self, rows: Rows) -> Floats:
+    def _misfit(self, traits: Traits) -> float:
+        """−Σ log P(trait | the other traits), the pseudo-likelihood of Besag (1975).
+
+        Free energy alone also counts how rare the whole kind of visit is, and lets a large group of
+        like-minded scanners crowd out the one visit that contradicts itself.
+        """
+        energies, own = self._alternatives(traits), self._encode([traits])[0]
+        _, starts = np.unique([name for name, _ in self.features], return_index=True)
+        return float((energies[own] + np.logaddexp.reduceat(-energies, starts)).sum())
+
+    def _alternatives(self, traits: Traits) -> Floats:
+        """For each feature, the free energy of this visit with that one value put in."""
+        return self._free_energy(self._encode([traits | {name: value} for name, value in self.features]))
+
+    def _free_energy(self, rows: Rows) -> Floats:
         return self.machine.free_energies(rows)["variational"]
 
 
