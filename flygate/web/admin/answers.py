@@ -134,6 +134,7 @@ class Stats(Answer):
     allowed: int
     denied: int
     reasons: dict[str, int]
+    denying_reasons: list[str]
     timeline: list[Minute] = Field(description="The recent minutes that had traffic, oldest first.")
     known_pages: int
     lessons: int

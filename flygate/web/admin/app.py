@@ -54,7 +54,11 @@ def admin_app(gate: Gate, token: str) -> ASGIApp:
             routes.append(
                 Route(f"/_flygate/{file.name.removesuffix('index.html')}", _fixed(file.read_bytes(), media_type))
             )
-    app = Starlette(routes=routes, exception_handlers=dict.fromkeys([HTTPException, *_STATUSES], _refuse))
+
+    async def refuse(request: Request, error: Exception) -> Response:
+        return _refusal(error if key.is_in(request.scope["headers"]) else _unauthorised())  # Also for a 404 or 405.
+
+    app = Starlette(routes=routes, exception_handlers=dict.fromkeys([HTTPException, *_STATUSES], refuse))
     app.router.redirect_slashes = False  # It would build the address from the Host header.
     return app
 
@@ -77,7 +81,7 @@ def _endpoint(operation: Operation, gate: Gate, key: Token, threads: anyio.Capac
 
     async def endpoint(request: Request) -> Response:
         if not key.is_in(request.scope["headers"]):
-            raise HTTPException(401, "send the admin token as `Authorization: Bearer`", {"www-authenticate": "Bearer"})
+            raise _unauthorised()
         if len(request.query_params) < len(request.query_params.multi_items()):
             raise InputError("a query parameter is given twice")
         raw = await _read(request) if operation.body else b""
@@ -110,7 +114,11 @@ def _parse(operation: Operation, raw: bytes) -> Any:
         raise HTTPException(422 if is_json else 400, causes(error)) from None
 
 
-async def _refuse(request: Request, error: Exception) -> Response:
+def _unauthorised() -> HTTPException:
+    return HTTPException(401, "send the admin token as `Authorization: Bearer`", {"www-authenticate": "Bearer"})
+
+
+def _refusal(error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status, message, headers = error.status_code, error.detail, error.headers or {}
     else:

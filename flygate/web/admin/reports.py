@@ -61,6 +61,7 @@ def stats(gate: Gate) -> Stats:
         allowed=reasons.total() - denied,
         denied=denied,
         reasons=reasons,
+        denying_reasons=sorted(DENIALS),
         timeline=_timeline(reports.values(), now),
         known_pages=len(gate.mind.experience.pages),
         lessons=len(gate.mind.lessons),
