@@ -15,7 +15,7 @@ from flygate.logs.row import Row
 from flygate.logs.servers import FORMATS
 
 if TYPE_CHECKING:
-    from flygate import Gate
+    from flygate.gate.gate import Gate
 
 HEAD_ROWS = 4096
 

@@ -10,7 +10,8 @@ from flygate.logs.row import Row
 from flygate.logs.times import spell
 
 if TYPE_CHECKING:
-    from flygate import Gate, Verdict
+    from flygate.gate.gate import Gate
+    from flygate.gate.verdict import Verdict
 
 BATCH = 2048
 MAX_TEXT = 300
