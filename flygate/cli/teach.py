@@ -98,8 +98,8 @@ def forget(
         what = inputs.Forget(client=client, all=everything)
     with _live(memory) as gate:
         answer = teaching.forget(gate, what)
-    done = "Forgot all that was self-taught. Lessons stay." if everything else f"The record of {client} is clear."
-    _report(as_json, answer.model_dump(), done)
+    done = "Forgot all that was self-taught. Lessons stay." if everything else f"Forgot the record of {client}."
+    _report(as_json, answer.model_dump(), done if answer.found else f"The gate has no record of {client}.")
 
 
 @lessons.callback(invoke_without_command=True)

@@ -74,6 +74,7 @@ class Undone(Answer):
 
 class Forgotten(Answer):
     forgotten: str = Field(description="The client, or `all`.")
+    found: bool = Field(description="False if the gate had no record of the client.")
 
 
 class CurrentMode(Answer):

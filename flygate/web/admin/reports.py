@@ -12,6 +12,7 @@ from flygate.circuit.wiring import KC_CLASSES
 from flygate.errors import StorageError
 from flygate.gate.gate import Gate
 from flygate.gate.journal import TIMELINE_MINUTES
+from flygate.gate.parts import landmarks, section
 from flygate.gate.verdict import DENIALS, Reason
 from flygate.web.admin.answers import Anatomy, Decision, Decisions, Minute, Stats, Storage, Worker
 from flygate.web.admin.inputs import DecisionFilter
@@ -134,4 +135,5 @@ def _is_borderline(gate: Gate, decision: Report) -> bool:
         return True
     pattern, site = decision["pattern"], gate.mind.experience
     resemblance, _ = gate.mind.decider.lessons.resemblance(pattern)
-    return max([resemblance, *site.avoidance.respond(site.unfamiliar(pattern))]) >= PARTLY_BAD
+    marks = site.unfamiliar([*landmarks(pattern), section(pattern)])
+    return max([resemblance, *site.avoidance.respond(marks)]) >= PARTLY_BAD

@@ -53,9 +53,8 @@ def explain(gate: Gate, question: Question) -> Explanation:
 def forget(gate: Gate, what: Forget) -> Forgotten:
     if what.client is None:
         gate.teacher.forget_experience()
-    else:
-        gate.teacher.forget_client(what.client)
-    return Forgotten(forgotten=what.client or "all")
+        return Forgotten(forgotten="all", found=True)
+    return Forgotten(forgotten=what.client, found=gate.teacher.forget_client(what.client))
 
 
 def switch_mode(gate: Gate, wanted: Mode) -> CurrentMode:

@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field, model_validator
 from flygate.errors import ConflictError, InputError
 from flygate.gate.gate import Gate
 from flygate.gate.lessons import Kind, Lesson
-from flygate.gate.paths import normalise
+from flygate.gate.paths import MAX_PATTERN, normalise
 from flygate.gate.teacher import MAX_LESSONS, Outcome
 from flygate.web.admin.inputs import AgentText, Time, Wish, validating
 
@@ -33,6 +33,7 @@ class Line(Wish):
     user_agent: AgentText | None = Field(None, validation_alias="robot")
     author: Annotated[str, Field(max_length=256)] = "import"
     time: Annotated[Time, Field(le=LAST_LESSON_TIME)] | None = None
+    normalised: bool = False
 
     @model_validator(mode="after")
     def _has_no_relative_expiry(self) -> Self:
@@ -44,9 +45,10 @@ class Line(Wish):
         """The lesson, if the line is a whole one in its stored spelling. That was reviewed when it was given."""
         if self.id is None or self.time is None:
             return None
-        path, robot = self.path and normalise(self.path), self.user_agent
+        path, robot = self.path, self.user_agent
         if path:
-            is_stored = robot is None and _spell(path) == self.path
+            fits = path[0] == "/" and len(path) <= MAX_PATTERN
+            is_stored = robot is None and fits and (self.normalised or normalise(path) == path)
         else:
             is_stored = bool(robot and robot == robot.lower() and _ROBOT_NAME.fullmatch(robot))
         lesson = Lesson(self.id, self.kind, path or None, robot, self.note or "", self.author, self.time, self.expires)
@@ -55,7 +57,9 @@ class Line(Wish):
 
 def export_lines(lessons: Iterable[Lesson]) -> Iterator[bytes]:
     for lesson in lessons:
-        line = lesson._asdict() | {"path": lesson.path and _spell(lesson.path)}
+        line = lesson._asdict()
+        if lesson.path and normalise(lesson.path) != lesson.path:  # Such as one with a decoded question mark.
+            line["normalised"] = True
         yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
 
 
@@ -103,8 +107,3 @@ def _reviewed(gate: Gate, lines: dict[int, Line], force: bool) -> Iterator[Lesso
         if (conflicts := drafts[number].conflicts) and not (force or line.force or lesson == held):
             raise ConflictError(f"line {number}: {'; '.join(conflicts)}. Use force to give the lesson anyway")
         yield lesson
-
-
-def _spell(pattern: str) -> str:
-    """A path whose pattern this is. A pattern is decoded, so a question mark in it starts no query."""
-    return pattern.replace("?", "%3F")

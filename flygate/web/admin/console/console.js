@@ -45,7 +45,7 @@ function decisionRow(decision) {
     html(
       "div",
       { class: "actions" },
-      decision.reason === "suspect" && action("Forget", `the client of ${pattern}`, id, "", () => forget(decision)),
+      verdict === "deny" && action("Forget", `the client of ${pattern}`, id, "", () => forget(decision)),
       action("Punish", pattern, id, "deny", () => teach("punish", { path })),
       action("Reward", pattern, id, "allow", () => teach("reward", { path })),
     ),

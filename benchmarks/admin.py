@@ -1,0 +1,124 @@
+"""What each admin endpoint and each teaching command costs, with few lessons and with 100,000.
+
+python benchmarks/admin.py
+"""
+
+import asyncio
+import random
+import resource
+import secrets
+import statistics
+import string
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import httpx
+
+from flygate import Gate
+from flygate.gate.lessons import Lesson
+from flygate.memory.ledger import LIMITS
+from flygate.web.admin import admin_app
+
+FEW, MANY = 20, 100_000
+REPEATS = 3
+PROBE = "/old-panel/setup.cfm"
+FLYGATE = [sys.executable, "-c", "from flygate.cli.main import main; main()"]
+
+Costs = dict[str, float]  # CPU seconds, which other work on the machine disturbs less than wall time.
+
+
+def made_up_paths(seed: int) -> Iterator[str]:
+    dice = random.Random(seed)
+    while True:
+        folder, name = ("".join(dice.choices(string.ascii_lowercase, k=6)) for _ in range(2))
+        yield f"/{folder}/{name}.{dice.choice(['php', 'cfm', 'sql', 'bak'])}"
+
+
+def fill(gate: Gate, lessons: int) -> None:
+    """The lessons, and as many recent decisions as the memory keeps."""
+    paths = made_up_paths(0)
+    gate.teacher.restore(Lesson(f"{n:012x}", "punish", next(paths), None, "", "api", n, None) for n in range(lessons))
+    for n in range(LIMITS["denial"] + LIMITS["pass"]):
+        is_pass = n < LIMITS["pass"]
+        gate.judge(next(paths).partition(".")[0] if is_pass else f"{next(paths)}/.env", "", f"10.0.{n >> 8}.{n & 255}")
+        if n % (10 if is_pass else 200) == 0:
+            gate.sync()
+    gate.sync()
+
+
+async def endpoints(gate: Gate) -> Costs:
+    token, paths, costs = secrets.token_hex(16), made_up_paths(1), {}
+    transport, headers = httpx.ASGITransport(admin_app(gate, token)), {"authorization": f"Bearer {token}"}
+    async with httpx.AsyncClient(transport=transport, base_url="http://gate/_flygate/", headers=headers) as client:
+
+        async def call(route: str, body: object = None, name: str = "") -> dict:
+            start = time.process_time()
+            response = await client.request(*route.split(), json=body)
+            costs.setdefault(name or route, []).append(time.process_time() - start)
+            return response.raise_for_status().json() if "json" in response.headers["content-type"] else {}
+
+        for _ in range(REPEATS):
+            lesson = await call("POST punish", {"path": next(paths)})
+            await call("POST punish?dry_run=1", {"path": next(paths)})
+            await call("POST reward", {"path": next(paths)})
+            await call(f"DELETE lessons/{lesson['id']}", name="DELETE lessons/{id}")
+            await call("POST explain", {"path": PROBE})
+            await call("POST forget", {"client": "10.0.4.1"})
+            await call("POST mode", {"mode": "enforce"})
+            for read in "lessons lessons?q=setup decisions decisions?review=borderline stats metrics circuit".split():
+                await call(f"GET {read}")
+        await call("POST punish", [{"path": next(paths)} for _ in range(200)], "POST punish, a list of 200")
+    return {name: statistics.median(times) for name, times in costs.items()}
+
+
+def commands(memory: Path) -> Costs:
+    def cost(*words: object, into: Path = memory) -> float:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        subprocess.run([*FLYGATE, *map(str, words), "--memory", into], check=True, capture_output=True)
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
+
+    exported = memory.with_suffix(".jsonl")
+    return {
+        "flygate explain": cost("explain", PROBE),
+        "flygate punish": cost("punish", PROBE),
+        "flygate reward": cost("reward", "/partner"),
+        "flygate forget": cost("forget", "10.0.4.2"),
+        "flygate lessons": cost("lessons"),
+        "flygate lessons undo": cost("lessons", "undo", "0" * 12),
+        "flygate lessons export": cost("lessons", "export", exported),
+        "flygate lessons import": cost("lessons", "import", exported, into=memory.with_suffix(".copy")),
+    }
+
+
+def measure(lessons: int) -> Costs:
+    with tempfile.TemporaryDirectory() as folder:
+        with Gate(memory=(memory := Path(folder, "memory.db"))) as gate:
+            fill(gate, lessons)
+            costs = asyncio.run(endpoints(gate))
+        return costs | commands(memory)
+
+
+def target(name: str) -> str:
+    """A lesson must reach all workers in 1 s. A command may take the 2 s of a start-up, and that second."""
+    return "" if name.endswith("import") else "≤ 3,000 ms" if name.startswith("flygate") else "≤ 1,000 ms"
+
+
+def run() -> list[tuple[str, str, str]]:
+    few, many = measure(FEW), measure(MANY)
+    return [
+        (
+            f"{name}, {FEW} → {MANY:,} lessons",
+            f"{1000 * few[name]:,.0f} → {1000 * many[name]:,.0f} ms CPU",
+            target(name),
+        )
+        for name in few
+    ]
+
+
+if __name__ == "__main__":
+    for result in run():
+        print("{:60}{:28}{}".format(*result))

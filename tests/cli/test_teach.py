@@ -1,0 +1,151 @@
+import json
+import subprocess
+import time
+
+import pytest
+from typer.testing import CliRunner
+
+from flygate import Gate
+from flygate.cli.main import app
+from flygate.errors import ConflictError, FlygateError, InputError
+from tests import servers
+
+PROBE = "/old-panel/setup.cfm"
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("FLYGATE_MEMORY", raising=False)
+
+
+@pytest.fixture
+def live():
+    """A running gate, with its memory in the default place."""
+    with Gate() as gate:
+        yield gate
+
+
+def run(*words, stdin=None):
+    result = CliRunner().invoke(app, words, input=stdin, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+def as_json(*words, **options):
+    return json.loads(run(*words, "--json", **options).stdout)
+
+
+def test_a_live_gate_follows_punish_reward_and_undo(live):
+    lesson = as_json("punish", PROBE, "--note", "not ours", "--expires-in", "3600")
+    assert (lesson["pattern"], lesson["author"], lesson["note"]) == (PROBE, "cli", "not ours")
+    servers.wait_until(lambda: live.explain(PROBE)["reason"] == "punished")
+    assert as_json("explain", f"/site{PROBE}")["reason"] == "lookalike"
+    assert f"Rewarded /site{PROBE}" in run("reward", f"/site{PROBE}").stdout
+    assert run("explain", f"https://example.org/site{PROBE}").stdout.startswith(f"allow /site{PROBE} (rewarded)")
+    assert as_json("lessons", "undo", lesson["id"]) == {"undone": lesson["id"]}
+    servers.wait_until(lambda: live.explain(PROBE)["reason"] != "punished")
+    with pytest.raises(InputError, match="no lesson"):
+        run("lessons", "undo", lesson["id"])
+
+
+def test_a_robot_is_punished_by_name():
+    assert "started a new memory" in run("punish", "--user-agent", "GPTBot").stderr
+    assert as_json("explain", "/", "--user-agent", "Mozilla/5.0 (compatible; GPTBot/1.2)")["verdict"] == "deny"
+
+
+def test_a_conflict_needs_force_and_a_dry_run_shows_it(live):
+    live.observe(live.judge("/about", "Firefox"), 200)
+    live.sync()
+    with pytest.raises(ConflictError, match="/about"):
+        run("punish", PROBE, "/about")
+    preview = run("punish", "/about", "--dry-run").stdout
+    assert "needs --force" in preview
+    assert "would deny: /about (Firefox)" in preview
+    assert as_json("lessons") == []
+    assert len(as_json("punish", PROBE, "/about", "--force")) == 2
+
+
+def test_explain_ignores_a_lesson_that_has_expired():
+    expires = as_json("punish", PROBE, "--expires-in", "0.3")["expires"]
+    servers.wait_until(lambda: time.time() > expires)
+    assert as_json("explain", PROBE)["verdict"] == "allow"
+    assert "expired" in run("lessons").stdout
+
+
+def test_forget_takes_one_client_or_an_explicit_all(live):
+    live.observe(live.judge("/about"), 200)
+    live.judge("/.env", "", "203.0.113.7")
+    live.sync()
+    assert as_json("explain", "/x", "--client", "203.0.113.7")["client"]["standing"] != "new"
+    run("forget", "203.0.113.7")
+    assert as_json("explain", "/x", "--client", "203.0.113.7")["client"]["standing"] == "new"
+    assert "no record" in run("forget", "203.0.113.9").stdout
+    for words in [], ["/about"], ["203.0.113.7", "--all"]:
+        with pytest.raises(InputError):
+            run("forget", *words)
+    assert as_json("explain", "/about")["known_page"]
+    assert as_json("forget", "--all") == {"forgotten": "all", "found": True}
+    assert not as_json("explain", "/about")["known_page"]
+
+
+def test_reading_never_creates_a_memory(tmp_path):
+    for words in ["explain", "/.env"], ["lessons"], ["lessons", "export"], ["punish", PROBE, "--dry-run"]:
+        assert "fresh gate" in run(*words).stderr
+        with pytest.raises(FlygateError, match="typo"):
+            run(*words, "--memory", "typo.db")
+    for words in ["forget", "--all"], ["lessons", "undo", "abc"], ["punish"], ["punish", "/a", "--memory", ":memory:"]:
+        with pytest.raises(InputError):
+            run(*words)
+    assert not list(tmp_path.iterdir())
+
+
+def test_reading_never_changes_a_memory(tmp_path):
+    run("punish", PROBE)
+    before = (memory := tmp_path / ".flygate/memory.db").read_bytes()
+    for words in ["explain", "/.env"], ["lessons", "list"], ["lessons", "export"], ["reward", "/a", "--dry-run"]:
+        run(*words)
+    with pytest.raises(FileExistsError):
+        run("lessons", "export", str(memory))
+    assert memory.read_bytes() == before
+
+
+def test_the_option_wins_over_the_variable_wherever_it_stands(monkeypatch):
+    monkeypatch.setenv("FLYGATE_MEMORY", "variable.db")
+    run("punish", "/variable.cfm")
+    run("punish", "/option.cfm", "--memory", "option.db")
+    assert [lesson["path"] for lesson in as_json("lessons")] == ["/variable.cfm"]
+    for words in ["--memory", "option.db"], ["--memory", "option.db", "list"], ["list", "--memory", "option.db"]:
+        assert [lesson["path"] for lesson in as_json("lessons", *words)] == ["/option.cfm"]
+
+
+def test_lessons_can_be_searched_and_limited():
+    run("punish", "/a.cfm", "/b.cfm", "/c.cgi")
+    assert [lesson["path"] for lesson in as_json("lessons", "--search", "cfm", "--limit", "1")] == ["/b.cfm"]
+    assert "1 of 2 lessons" in run("lessons", "--search", "cfm", "--limit", "1").stdout
+
+
+def test_export_and_import_move_lessons_to_redis(tmp_path):
+    run("punish", PROBE, "/uploads/123", "--force", "--note", "über\nzwei Zeilen", "--expires", "2100-01-01")
+    run("reward", "--user-agent", "UptimeRobot/2.0")
+    assert as_json("lessons", "export", "all.jsonl") == {"exported": 3}
+    exported, port = (tmp_path / "all.jsonl").read_bytes(), servers.free_port()
+    with servers.redis_server(port, tmp_path):
+        redis = "--memory", f"redis://127.0.0.1:{port}"
+        assert as_json("lessons", "import", "all.jsonl", *redis) == {"read": 3, "imported": 3}
+        assert as_json("lessons", "import", "-", *redis, stdin=exported) == {"read": 3, "imported": 0}
+        assert run("lessons", "export", *redis).stdout_bytes == exported
+
+
+def test_strangers_text_cannot_steer_the_terminal():
+    printed = run("punish", "/a\x1b[2J\u202e[bold]b", "--note", "\x1b]0;x\x07[/red]").stdout
+    printed += run("lessons").stdout + run("explain", "/a\x1b[2J\u202e[bold]b").stdout
+    assert not set(printed) & set("\x1b\x07\u202e")
+    assert "[/red]" in printed
+
+
+def test_a_bad_import_is_one_line_of_error_and_stores_nothing(tmp_path):
+    lines = '{"kind": "punish", "path": "/a.cfm"}\n{"kind": "scold", "path": "/b.cfm"}\n'
+    done = subprocess.run([*servers.FLYGATE, "lessons", "import", "-"], input=lines, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (1, "flygate: line 2: kind: Input should be 'punish' or 'reward'\n")
+    assert not list(tmp_path.iterdir())
