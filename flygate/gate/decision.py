@@ -3,6 +3,7 @@
 from flygate.gate.clients import RENEW_AFTER, Record, Standing
 from flygate.gate.experience import Experience
 from flygate.gate.lessons import Lessons
+from flygate.gate.likeness import LOOKALIKE
 from flygate.gate.parts import Landmark, landmarks, section
 from flygate.gate.reflexes import names_secret
 from flygate.gate.route import Route
@@ -10,7 +11,6 @@ from flygate.gate.verdict import Finding, Reason
 
 AVOID = 0.85  # Taught whiffs answer 1, and others 0 give or take 0.2.
 APPROACH = 0.7
-LOOKALIKE = 0.7
 
 _KNOWN = Finding(Reason.KNOWN_PAGE, "The site is known to serve this page.")
 # Neither the page nor the reader needs renewing, so the response need not be watched. Most requests end here.
@@ -48,7 +48,7 @@ class Decider:
             return ROUTINE if now < record.settled_until and now - served_at < RENEW_AFTER else _KNOWN
         if pattern == "/":
             return _HOME
-        if self.circuit and lessons.by_path and (finding := self._by_lookalike(route)):
+        if self.circuit and lessons.by_path and not route.is_media and (finding := self._by_lookalike(route, record.standing(now))):
             return finding
         if lesson and lesson.robot:
             return Finding(
@@ -93,8 +93,10 @@ class Decider:
                 )
         return None
 
-    def _by_lookalike(self, route: Route) -> Finding | None:
-        score, nearest = self.lessons.resemblance(route.pattern)
+    def _by_lookalike(self, route: Route, standing: Standing) -> Finding | None:
+        # A shared file type is weak evidence, which counts as little as what the gate teaches itself.
+        with_type = not (standing is Standing.READER or self.blind or route.is_entrance)
+        score, nearest = self.lessons.resemblance(route.pattern, with_type)
         if nearest is None or abs(score) < LOOKALIKE:
             return None
         reason = Reason.LOOKALIKE if score > 0 else Reason.REWARDED

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from flygate.brain.bank import Bank
 from flygate.gate import reflexes
-from flygate.gate.parts import Landmark, directories_of, file_type, landmarks, section, site_fly
+from flygate.gate.parts import Landmark, directories_of, file_type, landmarks, section, site_fly, words_in
 
 DAY = 86_400
 MAX_PAGES, PAGE_DAYS = 20_000, 30
@@ -37,7 +37,8 @@ class Experience:
         self.pages: dict[str, float] = {}  # When each pattern was last served.
         self.probes: dict[str, Probe] = {}
         self.site_landmarks: Counter[Landmark] = Counter()
-        self.site_directories: Counter[str] = Counter()
+        self.segments: Counter[str] = Counter()  # The names of its directories and pages.
+        self.words: Counter[str] = Counter()  # The words in its directories' names.
         self.stacks_served: Counter[str] = Counter()
         self._stacks_missed: Counter[str] = Counter()
         self._probe_landmarks: Counter[Landmark] = Counter()
@@ -126,13 +127,16 @@ class Experience:
                 marks = [section(pattern)]
             elif stack == "WordPress" and file_type("php") in marks:
                 marks.remove(file_type("php"))
-        for directory in directories_of(pattern):
-            if _tally(self.site_directories, directory, step) == 1:
-                self._stale.add("background")
+        directories = directories_of(pattern)
+        for segment in [*directories, pattern.rpartition("/")[2]]:
+            _tally(self.segments, segment, step)
+        for word in words_in(" ".join(directories)):
+            _tally(self.words, word, step)
+        self._stale.add("background")
         for mark in marks:
             count = _tally(self.site_landmarks, mark, step)
             if count == 1 and (mark in self._probe_landmarks or mark.kind == "type"):
-                self._stale |= {"avoidance", "background"}
+                self._stale.add("avoidance")
             elif count > 1 and mark.kind == "place" and count & (count - 1) == 0:
                 self._stale.add("approach")
 

@@ -13,7 +13,7 @@ def explain(verdict: Verdict, decider: Decider) -> dict[str, Any]:
     resemblance, nearest = lessons.resemblance(route.pattern)
     marks = site.unfamiliar([*landmarks(route.pattern), section(route.pattern)])
     whiffs = [
-        *(_trace(whiff, "lessons", lessons.bank) for whiff in lessons.salient(route.pattern)),
+        *(_trace(whiff, "lessons", lessons.likeness.bank) for whiff in lessons.likeness.weights(route.pattern)),
         *(_trace(mark, "avoidance", site.avoidance) for mark in marks),
         *(_trace(mark.whiff, "approach", site.approach) for mark in landmarks(route.pattern) if mark.kind == "place"),
     ]

@@ -63,7 +63,7 @@ class Mind:
         if self._lessons_changed:
             self._lessons_changed = False
             self.decider.lessons = Lessons(self.lessons.values(), site, now)
-        elif site_changed:
+        elif site_changed and self.decider.lessons.by_path:
             self.decider.lessons.adapt()
         self.clock = now
         self.due = min((now // DAY + 1) * DAY, self.decider.lessons.next_expiry)
@@ -138,7 +138,7 @@ class Mind:
 
     def digest(self) -> str:
         """Equal in two workers if their lasting synapses are."""
-        banks = self.experience.avoidance, self.experience.approach, self.decider.lessons.bank
+        banks = self.experience.avoidance, self.experience.approach, self.decider.lessons.likeness.bank
         return hashlib.blake2b(b"".join(bank.change.tobytes() for bank in banks), digest_size=8).hexdigest()
 
 

@@ -9,10 +9,10 @@ from flygate.gate.paths import ID
 from flygate.gate.reflexes import COMMON_DIRECTORIES, DOCUMENTS, MEDIA, PAGES
 
 MAX_DIRECTORIES = 4
-MAX_WORDS = 8
+MAX_WORDS = 6
 ORDINARY_ENDINGS = PAGES | MEDIA | DOCUMENTS
 
-_WORD = re.compile(r"[^\W\d_]{3,}")
+_WORD = re.compile(r"[^\W\d_]{2,}")
 
 
 class Landmark(NamedTuple):
@@ -41,7 +41,10 @@ class Landmark(NamedTuple):
 
 def ending_of(pattern: str) -> str:
     """The file's extension, or nothing for a page."""
-    _, dot, ending = pattern[pattern.rfind("/") :].rpartition(".")
+    name = pattern[pattern.rfind("/") + 1 :]
+    _, dot, ending = name.rpartition(".")
+    if dot and name[0] == ".":  # `.env.local` is of the type `.env`.
+        ending = name.split(".", 2)[1]
     return ending if dot and ending not in PAGES and len(ending) <= 8 and ending[0].isalpha() else ""
 
 
@@ -72,18 +75,12 @@ def section(pattern: str) -> Landmark:
     return Landmark("section", "", pattern[1:].partition("/")[0])
 
 
-def features(pattern: str) -> dict[str, float]:
-    """The whiffs by which a path resembles another, each with its weight."""
-    ending, name = ending_of(pattern), pattern.rpartition("/")[2]
-    found = {f"/{directory}/": 1.0 for directory in directories_of(pattern) if directory != ID}
-    words = _WORD.findall(name.replace(ID, "").removesuffix(f".{ending}"))[:MAX_WORDS]
-    found |= {f" {word} ": 1 / len(words) for word in words}
-    found[f"{name}$$"] = 2.0
-    if ending:
-        found[f"*.{ending}*"] = 1.0
-    return found
+def words_in(text: str) -> list[str]:
+    return _WORD.findall(text.replace(ID, ""))[-MAX_WORDS:]
 
 
 @functools.cache
 def site_fly() -> Fly:
-    return shipped_fly()
+    """Adapted to what whiffs have in common whatever the path: the marks at their ends, and the commonest letters."""
+    names = sorted(COMMON_DIRECTORIES)
+    return shipped_fly().adapted_to([shape.format(name) for shape in ("/{}/", " {} ", ":/{}/*") for name in names])
