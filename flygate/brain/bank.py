@@ -93,7 +93,7 @@ class Bank:
         self._connected = fly.circuit.kc_mbon[:, self._mbons] > 0
         self._offsets = np.append(0, self._connected.sum(axis=1).cumsum()).astype(np.uint32)
         self.change = np.zeros(self._offsets[-1] + 1, np.float32)
-        rehearse(self._picks(list(targets)), np.array(list(targets.values()), np.float32), self.change)
+        rehearse(self.picks(list(targets)), np.array(list(targets.values()), np.float32), self.change)
 
     def respond(self, whiffs: Sequence[str]) -> list[float]:
         if not whiffs:
@@ -103,12 +103,13 @@ class Bank:
 
     def respond_by_mbon(self, whiff: str) -> dict[str, float]:
         """How much of the response each type of MBON gives."""
-        picks = self._picks([whiff])[0]
+        picks = self.picks([whiff])[0]
         owners = np.append(self._mbons[self._connected.nonzero()[1]], -1)[picks >> 1]
         types = np.array([*self.fly.circuit.mbon_types, ""])[owners]
         return {kind: read_out(picks[types == kind], self.change) for kind in self.mbon_types}
 
-    def _picks(self, whiffs: Sequence[str]) -> Picks:
+    def picks(self, whiffs: Sequence[str]) -> Picks:
+        """The same for every bank of this fly, these MBONs and this onset, whatever it was taught."""
         codes = self.fly.encode(whiffs)
         picks = np.empty(codes.shape, np.uint32)
         pick_connections(as_lines(whiffs), self.onset, codes, self._offsets, picks)

@@ -5,8 +5,9 @@ import secrets
 from collections import deque
 from typing import Any
 
-from flygate.brain.compartment import NOVELTY_MBONS, Compartment
+from flygate.brain.compartment import Compartment
 from flygate.brain.fly import shipped_fly
+from flygate.gate.parts import novelty_whiff
 from flygate.gate.robots import MAX_USER_AGENT
 from flygate.gate.verdict import DENIALS, Reason, Verdict
 from flygate.memory.ledger import Entry
@@ -14,7 +15,6 @@ from flygate.text import printable
 
 REPORTS_LAST = 7 * 86_400
 TIMELINE_MINUTES = 180
-NOVELTY_RECOVERY = 3600.0
 
 # An address (but not `Chrome/131.0.0.0`), a mailbox's name, a query or a token.
 _PRIVATE = re.compile(
@@ -34,12 +34,10 @@ class Journal:
         self._timeline: dict[int, tuple[int, int]] = {}
         self._reported: tuple[int, int] = (0, 0)
         self._reported_digest = ""
-        self._novelty, self._novelty_at = Compartment(shipped_fly().circuit, NOVELTY_MBONS), 0.0
+        self._novelty = Compartment(shipped_fly().circuit)
 
     def report(self, digest: str, now: float) -> list[Entry]:
         """What has happened since the last report."""
-        self._novelty.recover((now - self._novelty_at) / NOVELTY_RECOVERY)
-        self._novelty_at = now
         verdicts = [queue.popleft() for queue in (self.denials, self.passes, self.routine) for _ in range(len(queue))]
         entries = [
             Entry("denial" if verdict.denied else "pass", verdict.id, self._describe(verdict), now + REPORTS_LAST)
@@ -62,9 +60,8 @@ class Journal:
     def _describe(self, verdict: Verdict) -> dict[str, Any]:
         novelty = 0.0
         if not verdict.denied and verdict.reason is not Reason.KNOWN_PAGE:
-            code = shipped_fly().encode([f"{verdict.pattern}$$"])
-            novelty = float(self._novelty.respond(code)[0])
-            self._novelty.depress(code)
+            code = shipped_fly().encode([novelty_whiff(verdict.pattern, verdict.user_agent)])
+            novelty = float(self._novelty.meet(code, [verdict.time])[0])
         return {
             "id": verdict.id,
             "time": verdict.time,

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from flygate.brain.fly import Fly, shipped_fly
 from flygate.gate.paths import ID
 from flygate.gate.reflexes import COMMON_DIRECTORIES, DOCUMENTS, MEDIA, PAGES
+from flygate.gate.robots import robot_name
 
 MAX_DIRECTORIES = 4
 MAX_WORDS = 6
@@ -77,6 +78,11 @@ def section(pattern: str) -> Landmark:
 
 def words_in(text: str) -> list[str]:
     return _WORD.findall(text.replace(ID, ""))[-MAX_WORDS:]
+
+
+def novelty_whiff(pattern: str, user_agent: str) -> str:
+    """The whole request. Of the User-Agent, only a robot's name is news."""
+    return " ".join([f"{pattern}$$", *sorted(robot_name(user_agent))])
 
 
 @functools.cache

@@ -8,12 +8,11 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from flygate.brain.compartment import NOVELTY_MBONS, Compartment
+from flygate.brain.compartment import Compartment
 from flygate.brain.fly import shipped_fly
 from flygate.errors import InputError
 from flygate.gate.gate import Gate
-from flygate.gate.journal import NOVELTY_RECOVERY
-from flygate.gate.parts import ending_of
+from flygate.gate.parts import ending_of, novelty_whiff
 from flygate.gate.reflexes import COURTESY, DOCUMENTS, MEDIA
 from flygate.gate.robots import MAX_USER_AGENT, robot_name
 from flygate.logs.replay import judge
@@ -48,8 +47,8 @@ class Visit:
 
 def read_visits(rows: Iterable[Row]) -> list[Visit]:
     """A visit is a run of requests from one address and User-Agent."""
-    fly, clock = shipped_fly(), 0.0
-    novelty = Compartment(fly.circuit, NOVELTY_MBONS)
+    fly = shipped_fly()
+    novelty = Compartment(fly.circuit)
     visits: list[Visit] = []
     latest: dict[tuple[str, str], Visit] = {}
     with Gate(mode="enforce", memory=":memory:", background=False) as gate:
@@ -59,10 +58,8 @@ def read_visits(rows: Iterable[Row]) -> list[Visit]:
             verdict = judge(gate, row)
             if row.status and not verdict.denied:
                 gate.observe(verdict, row.status)
-            code = fly.encode([f"{verdict.pattern}$$"])
-            novelty.recover((row.time - clock) / NOVELTY_RECOVERY)
-            surprise, clock = float(novelty.respond(code)[0]), max(clock, row.time)
-            novelty.depress(code)
+            code = fly.encode([novelty_whiff(verdict.pattern, row.user_agent)])
+            surprise = float(novelty.meet(code, [row.time])[0])
 
             who = gate.client_address(row.client, row.forwarded_for), row.user_agent[:MAX_USER_AGENT]
             if who not in latest or abs(row.time - latest[who].steps[-1].time) > PAUSE:
@@ -76,7 +73,7 @@ def read_visits(rows: Iterable[Row]) -> list[Visit]:
 
 
 def traits_of(user_agent: str, steps: Sequence[Step]) -> Traits:
-    """No trait reads a category or a verdict. Together they have 60 values, and the fly has inputs for 82."""
+    """No trait reads a category or a verdict. Together they have 59 values, and the fly has inputs for 82."""
     kinds, methods = [_kind(step.pattern) for step in steps], {step.method for step in steps}
     gaps = [abs(b.time - a.time) for a, b in pairwise(steps)]
     statuses = [step.status for step in steps]
