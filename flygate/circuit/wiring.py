@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flygate.errors import InputError
+from flygate.shipped import shipped
 
 Counts = NDArray[np.int32]
 
@@ -41,10 +42,7 @@ class Circuit:
 
 
 def shipped_path() -> Path:
-    """Where the shipped circuit is: inside the package in a wheel, beside it in a checkout."""
-    package = Path(__file__).resolve().parent
-    installed = package / "shipped" / SHIPPED_NAME
-    return installed if installed.exists() else package.parents[1] / "circuits" / SHIPPED_NAME
+    return shipped("circuits", SHIPPED_NAME)
 
 
 def load_circuit(path: str | os.PathLike[str] | None = None) -> Circuit:

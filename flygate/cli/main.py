@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from flygate.cli import circuit, lab, logs, serve, teach
+from flygate.cli import circuit, experiments, lab, logs, serve, teach
 from flygate.errors import FlygateError
 from flygate.text import printable
 
@@ -25,6 +25,7 @@ app.command()(teach.reward)
 app.command()(teach.forget)
 app.add_typer(teach.lessons, name="lessons")
 app.add_typer(circuit.app, name="circuit")
+lab.app.command()(experiments.experiments)
 app.add_typer(lab.app, name="lab")
 
 

@@ -85,8 +85,12 @@ def novelty_whiff(pattern: str, user_agent: str) -> str:
     return " ".join([f"{pattern}$$", *sorted(robot_name(user_agent))])
 
 
-@functools.cache
-def site_fly() -> Fly:
+def adapted(fly: Fly) -> Fly:
     """Adapted to what whiffs have in common whatever the path: the marks at their ends, and the commonest letters."""
     names = sorted(COMMON_DIRECTORIES)
-    return shipped_fly().adapted_to([shape.format(name) for shape in ("/{}/", " {} ", ":/{}/*") for name in names])
+    return fly.adapted_to([shape.format(name) for shape in ("/{}/", " {} ", ":/{}/*") for name in names])
+
+
+@functools.cache
+def site_fly() -> Fly:
+    return adapted(shipped_fly())

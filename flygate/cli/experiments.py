@@ -1,0 +1,97 @@
+"""`flygate lab experiments`, and its tables."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from flygate.cli.lab import Seed, require_lab_extra, tracking
+from flygate.cli.output import JsonFlag, print_json, print_table
+
+SAMPLE = "blog-requests.tsv.gz"
+
+
+def experiments(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="[LOG]...", help="Labelled logs.  [default: the simulated sample]")
+    ] = None,
+    wiring: Annotated[bool, typer.Option("--wiring", help="Compare with shuffled and random wiring.")] = False,
+    reader: Annotated[list[str] | None, typer.Option(help="A category of readers.  [default: reader]")] = None,
+    probe: Annotated[list[str] | None, typer.Option(help="A category that is a family.  [default: probe:*]")] = None,
+    plots: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Write PNG charts here.")] = None,
+    seed: Seed = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure the circuit alone: the classic fly, ours, and cosine similarity."""
+    require_lab_extra()
+    from flygate.circuit.wiring import load_circuit
+    from flygate.lab.experiments import studies
+    from flygate.lab.experiments.corpus import Corpus
+    from flygate.logs.read import read_logs
+    from flygate.logs.report import input_remarks
+    from flygate.shipped import shipped
+
+    logs = {str(path): read_logs([path], "either") for path in paths or [shipped("samples", SAMPLE)]}
+    corpus = Corpus(logs, reader or ["reader"], probe or [])
+    with tracking() as track:
+        report = studies.run(corpus, load_circuit(), seed, wiring, track)
+    report["remarks"] = [remark for log in logs.values() for remark in input_remarks(asdict(log.account()))]
+    report["remarks"] += [] if paths else ["The sample is simulated, so these figures say nothing about real sites."]
+    if plots:
+        from flygate.lab.experiments.plots import write_plots
+
+        write_plots(report, plots)
+    (print_json if as_json else _print_report)(report)
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.2%}" if share < 0.01 else f"{share:.1%}"
+
+
+def _print_report(report: dict[str, Any]) -> None:
+    probes, flies = report["probes"], list(report["novelty"])
+    print(f"Scored: {report['readers']:,} readers, {sum(probes.values()):,} probes, {report['choices']} choices each.\n")
+
+    header = ["fly", "odours that depress half", "alarms a day", "precision", "chance"]
+    rows: list[list[Any]] = []
+    for name, own in report["novelty"].items():
+        odours = f"{own['odours_to_halve']:.0f}" if own["odours_to_halve"] else "-"
+        rows.append([name, odours, f"{own['alarms_a_day']:.1f}", _percent(own["precision"]), _percent(own["chance"])])
+    print_table("1. Novelty in α'3", header, rows)
+
+    columns = {f"{name}: {what}": own[what] for name, own in report["one_punishment"].items() for what in own}
+    rows = [[name, probes.get(name, ""), *(_percent(own[name]) for own in columns.values())] for name in [*probes, "mean"]]
+    print_table("2. One punishment, at each fly's own threshold", ["family", "later probes", *columns], rows)
+
+    rows = [
+        [name, *map(_percent, own["0.1%"].values()), *(_percent(own[fly]["mean"]) for fly in flies)]
+        for name, own in report["recall"].items()
+    ]
+    header = ["method", *probes, "mean", *(f"mean at the alarms of {fly}" for fly in flies)]
+    print_table("3. Recall after one punishment, at 0.1% of readers", header, rows)
+
+    stages = {"six_punishments": "", "then_three_rewards": ", rewarded"}
+    columns = {name + suffix: _blocked(report[stage][name]) for name in flies for stage, suffix in stages.items()}
+    rows = [[label, *(_percent(own[label]) for own in columns.values())] for label in columns[flies[0]]]
+    print_table("4. Six punishments, then three rewards", ["blocked", *columns], rows)
+
+    if "wiring" in report:
+        rows = [
+            [name, kind, *("{mean:.2%} ± {margin:.2%}".format_map(each) for each in measures.values())]
+            for name, own in report["wiring"].items()
+            for kind, measures in own.items()
+        ]
+        header = ["fly", "PN→KC wiring", "family avoided", "readers blocked", "recall at 0.1%"]
+        print_table("5. Wiring, with 95% intervals over ten seeds", header, rows)
+    print(*report["remarks"], sep="\n")
+
+
+def _blocked(stage: dict[str, Any]) -> dict[str, float | None]:
+    return {
+        "probes": stage["probes"],
+        **{f"  probe:{name}": share for name, share in stage["by_family"].items()},
+        "readers": stage["readers"],
+        "  on sites without WordPress": stage["readers_without_wordpress"],
+        **{f"  {name}": share for name, share in stage["by_robot"].items()},
+    }

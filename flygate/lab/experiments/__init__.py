@@ -1,0 +1,1 @@
+"""The original FlyGateDemo's study, for its fly and ours."""

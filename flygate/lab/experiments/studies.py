@@ -1,0 +1,166 @@
+"""The five experiments. docs/how-it-works.md has the protocol."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtrit
+
+from flygate.brain.compartment import DEPRESSED, Compartment
+from flygate.brain.kenyon import Codes
+from flygate.circuit.controls import CONTROLS, rewire
+from flygate.circuit.wiring import Circuit
+from flygate.gate.experience import DAY
+from flygate.lab.experiments.baselines import baselines
+from flygate.lab.experiments.corpus import Corpus, Rows
+from flygate.lab.experiments.flies import FLIES, Classic, Judge, Ours, Scores, Trial
+from flygate.lab.progress import Track
+
+CHOICES, WIRING_SEEDS = 25, 10
+FALSE_ALARMS = 0.001
+PUNISHMENTS, REWARDS, ROBOTS_SHOWN = 6, 3, 6
+NOVEL = 0.8  # The share of an untaught response above which α'3 raises an alarm.
+
+Report = dict[str, Any]
+Shares = NDArray[np.float64]
+
+
+def run(corpus: Corpus, circuit: Circuit, seed: int, wiring: bool, track: Track) -> Report:
+    rng = np.random.default_rng(seed)
+    single = OnePunishment(corpus, rng)
+    six = several_punishments(corpus, rng)
+    report: Report = {
+        "readers": len(corpus.readers),
+        "probes": {name: len(rows) for name, rows in single.later.items()},
+        "choices": CHOICES,
+        **{part: {} for part in ("novelty", "one_punishment", "recall", "six_punishments", "then_three_rewards")},
+    }
+    classic = Classic(corpus, circuit)
+    flies: dict[str, Classic | Ours] = {"classic": classic, "ours": Ours(corpus, circuit)}
+    judges: dict[str, Judge] = {**flies, **baselines(corpus, classic)}
+    alarms: dict[str, ArrayLike] = {"0.1%": FALSE_ALARMS}
+    scores = {name: fly.scores(single.trials) for name, fly in flies.items()}
+    for name, fly in track(list(flies.items()), "flies"):
+        avoided, alarms[name] = single.avoided(fly, scores[name], fly.avoids_above)
+        report["one_punishment"][name] = {"avoided": single.by_family(avoided), "readers": single.by_family(alarms[name])}
+        report["novelty"][name] = novelty(corpus, circuit, fly.novelty_codes(), rng)
+        report["six_punishments"][name] = breakdown(corpus, fly, [Trial(trial.punished) for trial in six])
+        report["then_three_rewards"][name] = breakdown(corpus, fly, six)
+    for name, judge in track(list(judges.items()), "baselines"):
+        recalls = single.recalls(judge, scores.pop(name) if name in flies else judge.scores(single.trials), alarms)
+        report["recall"][name] = {level: single.by_family(recall) for level, recall in recalls.items()}
+    if wiring:
+        report["wiring"] = compare_wirings(corpus, circuit, single, seed, track)
+    return report
+
+
+def share_of(rows: Rows, judge: Judge, flagged: NDArray[np.bool_]) -> Shares:
+    """For each trial, the share of these requests that is flagged."""
+    items, counts = np.unique(judge.index[rows], return_counts=True)
+    return np.asarray(counts @ flagged[items] / max(len(rows), 1))
+
+
+class OnePunishment:
+    """Trials of one punished probe each, family after family."""
+
+    def __init__(self, corpus: Corpus, rng: np.random.Generator) -> None:
+        self._readers = corpus.readers
+        self.later = {name: corpus.probes[corpus.family[corpus.probes] == name] for name in corpus.punishable}
+        self.trials = [Trial([row]) for rows in corpus.punishable.values() for row in rng.choice(rows, CHOICES)]
+
+    def avoided(self, judge: Judge, scores: Scores, threshold: ArrayLike) -> tuple[Shares, Shares]:
+        """For each trial, the shares of its family and of readers that score above the threshold."""
+        flagged = scores > np.asarray(threshold, np.float32)
+        families = zip(self.later.values(), np.hsplit(flagged, len(self.later)), strict=True)
+        probes = np.concatenate([share_of(rows, judge, own) for rows, own in families])
+        return probes, share_of(self._readers, judge, flagged)
+
+    def recalls(self, judge: Judge, scores: Scores, alarms: dict[str, ArrayLike]) -> dict[str, Shares]:
+        """At the lowest threshold that blocks no more than each of these shares of readers."""
+        ranked = np.sort(scores[judge.index[self._readers]].T)[:, ::-1]
+        recalls = {}
+        for level, share in alarms.items():
+            allowed = np.minimum(np.multiply(share, len(self._readers)) + 1e-6, len(self._readers) - 1).astype(int)
+            recalls[level] = self.avoided(judge, scores, ranked[np.arange(len(ranked)), allowed])[0]
+        return recalls
+
+    def by_family(self, shares: ArrayLike) -> dict[str, float]:
+        means = np.reshape(shares, (-1, CHOICES)).mean(axis=1)
+        return {**dict(zip(self.later, means.tolist(), strict=True)), "mean": float(means.mean())}
+
+
+def several_punishments(corpus: Corpus, rng: np.random.Generator) -> list[Trial]:
+    """One probe from each of the largest families, and then one request from each of the commonest kinds of reader."""
+    families, robots = list(corpus.punishable.values()), corpus.robot[corpus.background]
+    kinds = [corpus.background[robots == name] for name, _ in Counter(robots).most_common(REWARDS)]
+
+    def draw(groups: Sequence[Rows], count: int) -> list[int]:
+        return [rng.choice(groups[at % len(groups)]) for at in range(count)]
+
+    return [Trial(draw(families, PUNISHMENTS), draw(kinds, REWARDS)) for _ in range(CHOICES)]
+
+
+def breakdown(corpus: Corpus, fly: Classic | Ours, trials: Sequence[Trial]) -> Report:
+    avoided = fly.scores(trials) > fly.avoids_above
+    readers, probes, robots = corpus.readers, corpus.probes, corpus.robot[corpus.readers]
+
+    def share(rows: Rows) -> float | None:
+        return float(share_of(rows, fly, avoided).mean()) if len(rows) else None
+
+    elsewhere = [row for name, rows in corpus.logs.items() if not corpus.runs_wordpress(name) for row in rows]
+    return {
+        "probes": share(probes),
+        "readers": share(readers),
+        "readers_without_wordpress": share(np.intersect1d(readers, elsewhere).astype(np.intp)),
+        "by_family": {name: share(probes[corpus.family[probes] == name]) for name in corpus.punishable},
+        "by_robot": {name: share(readers[robots == name]) for name, _ in Counter(robots).most_common(ROBOTS_SHOWN)},
+    }
+
+
+def novelty(corpus: Corpus, circuit: Circuit, codes: Codes, rng: np.random.Generator) -> Report:
+    odours = codes[rng.integers(len(codes), size=CHOICES * 200)]
+    needed = [_odours_to_halve(circuit, np.unique(draw, axis=0), rng) for draw in np.split(odours, CHOICES)]
+    alarms, days = np.zeros(len(corpus.times), bool), 0.0
+    for rows in filter(len, corpus.logs.values()):
+        alarms[rows] = Compartment(circuit).meet(codes[corpus.request_index[rows]], corpus.times[rows]) > NOVEL
+        days += len(np.unique(corpus.times[rows] // DAY))
+    return {
+        "odours_to_halve": None if None in needed else float(np.mean(np.array(needed))),
+        "alarms_a_day": float(alarms.sum() / days),
+        "precision": float(1 - corpus.is_reader[alarms].mean()),
+        "chance": float(1 - corpus.is_reader.mean()),
+    }
+
+
+def _odours_to_halve(circuit: Circuit, codes: Codes, rng: np.random.Generator) -> int | None:
+    compartment = Compartment(circuit)
+    for met, code in enumerate(rng.permutation(codes), 1):
+        compartment.meet(code[None], [0])
+        if np.average(compartment.depression(0), weights=compartment.synapses) >= (1 - DEPRESSED) / 2:
+            return met
+    return None
+
+
+def compare_wirings(corpus: Corpus, real: Circuit, single: OnePunishment, seed: int, track: Track) -> Report:
+    """Every wiring gets the same trials, so an interval shows only what the rewiring's seed changes."""
+    found: dict[str, dict[str, list[list[float]]]] = {name: {} for name in FLIES}
+    seeded = [(wiring, seed + at) for wiring in CONTROLS for at in range(WIRING_SEEDS)]
+    for wiring, own_seed in track([("real", 0), *seeded], "wirings"):
+        circuit = real if wiring == "real" else rewire(real, CONTROLS[wiring], own_seed)
+        for name, kind in FLIES.items():
+            fly = kind(corpus, circuit)
+            scores = fly.scores(single.trials)
+            recall = single.recalls(fly, scores, {"": FALSE_ALARMS})[""]
+            measures = *single.avoided(fly, scores, fly.avoids_above), recall
+            found[name].setdefault(wiring, []).append([float(each.mean()) for each in measures])
+    return {name: {wiring: _intervals(runs) for wiring, runs in own.items()} for name, own in found.items()}
+
+
+def _intervals(runs: list[list[float]]) -> Report:
+    """Each measure's mean, and half the width of its 95% interval by Student's t."""
+    means, seeds = np.mean(runs, axis=0), len(runs)
+    margins = stdtrit(seeds - 1, 0.975) * np.std(runs, axis=0, ddof=1) / np.sqrt(seeds) if seeds > 1 else 0 * means
+    pairs = zip(("avoided", "readers", "recall"), means.tolist(), margins.tolist(), strict=True)
+    return {name: {"mean": mean, "margin": margin} for name, mean, margin in pairs}
