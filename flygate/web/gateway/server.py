@@ -1,8 +1,10 @@
 """Checks the options, then runs the workers."""
 
+import asyncio
 import contextlib
 import logging.config
 import signal
+import socket
 import sys
 
 import uvicorn
@@ -16,12 +18,18 @@ from flygate.web.gateway.app import Gateway
 from flygate.web.gateway.options import Options
 from flygate.web.gateway.websocket import MAX_MESSAGE
 
+
+def is_news(record: logging.LogRecord) -> bool:
+    """uvicorn says how many responses it cut off at shutdown, and then adds a traceback for each."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
+
+
 KEEP_ALIVE_SECONDS = 125  # Longer than nginx, Caddy and Traefik keep an idle connection, so they close it first.
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s [%(process)d] %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": [is_news]}},
     "loggers": {
         "flygate": {"handlers": ["stderr"], "level": "INFO", "propagate": False},
         # At INFO, uvicorn logs each websocket's query, which often holds a token.
@@ -32,7 +40,8 @@ LOGGING = {
 
 def serve(options: Options) -> None:
     logging.config.dictConfig(LOGGING)
-    _rehearse(options)
+    _try_port(options)
+    check(options)
     target = options.app or options.upstream or f"{options.forward_auth}, by forward auth,"
     logger.info("Guarding %s on %s port %d, in mode %s.", target, options.host, options.port, mode_setting(None))
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # uvicorn raises it again after a clean shutdown.
@@ -56,7 +65,7 @@ def serve(options: Options) -> None:
     )
 
 
-def _rehearse(options: Options) -> None:
+def check(options: Options) -> None:
     """Meet any bad option here, once, and leave compiled kernels for the workers."""
     Gateway(options, memory=IN_PROCESS, background=False)
     if mode_setting(None) == "off":
@@ -67,3 +76,12 @@ def _rehearse(options: Options) -> None:
     with contextlib.closing(open_store(memory)) as store:
         if "://" not in memory:  # A Redis that is down may come back, and must not keep the site down.
             store.read(0)
+
+
+def _try_port(options: Options) -> None:
+    with socket.socket(socket.AF_INET6 if ":" in options.host else socket.AF_INET) as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind((options.host, options.port))
+        except (OSError, TypeError) as error:  # TypeError is for a name that cannot be encoded.
+            raise InputError(f"cannot listen on {options.host} port {options.port}: {error}") from None

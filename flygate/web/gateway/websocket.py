@@ -66,6 +66,7 @@ async def tunnel(
             inward = asyncio.create_task(_to_upstream(socket, receive))
             try:
                 await _to_visitor(socket, send)
+                await inward  # It may still be sending the visitor's close.
             finally:
                 inward.cancel()
     return None

@@ -1,0 +1,78 @@
+"""Starts the gateway and the shipped proxy configurations, and asks them things."""
+
+import contextlib
+import http.client
+import json
+import re
+from pathlib import Path
+
+from tests.servers import FLYGATE, free_port, need, nginx, running, wait_until
+
+ROOT = Path(__file__).parents[3]
+ORIGIN = "tests.web.gateway.origin:app"
+TOKEN = "a-token-that-is-long-enough-for-tests"
+OPERATOR = {"Authorization": f"Bearer {TOKEN}"}
+
+
+@contextlib.contextmanager
+def gateway(*arguments, port=None, **variables):
+    port = port or free_port()
+    env = {f"FLYGATE_{name.upper()}": value for name, value in ({"memory": ":memory:"} | variables).items()}
+    with running([*FLYGATE, "serve", "--port", port, *arguments], port, env, ROOT) as process:
+        process.port = port
+        yield process
+
+
+def connect(port, source="127.0.0.1"):
+    return contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=20, source_address=(source, 0)))
+
+
+def ask(port, target, headers=None, method="GET", body=None, source="127.0.0.1"):
+    """Sends the target exactly as it is written. `source` is any loopback address."""
+    with connect(port, source) as connection:
+        connection.request(method, target, body, headers or {})
+        response = connection.getresponse()
+        response.body = response.read()
+    response.json = lambda: json.loads(response.body)
+    return response
+
+
+def punish(port, path):
+    headers = OPERATOR | {"Content-Type": "application/json"}
+    assert ask(port, "/_flygate/punish", headers, "POST", json.dumps({"path": path})).status < 300
+
+
+def shipped(name, replacements):
+    """A file from server/, with only its addresses and paths changed."""
+    text = (ROOT / "server" / name).read_text()
+    return re.sub("|".join(map(re.escape, replacements)), lambda match: str(replacements[match[0]]), text)
+
+
+@contextlib.contextmanager
+def proxy(name, folder, gate_port, site_port):
+    """Yields the port of nginx, Caddy or Traefik, whose access log is `folder`/site.log."""
+    port = free_port()
+    places = {
+        "127.0.0.1:8080": f"127.0.0.1:{gate_port}",
+        "127.0.0.1:8081": f"127.0.0.1:{free_port()}",
+        "127.0.0.1:3000": f"127.0.0.1:{site_port}",
+        "listen 80": f"listen 127.0.0.1:{port}",
+        ":80 {": f":{port} {{\n\tbind 127.0.0.1",
+        '":80"': f'"127.0.0.1:{port}"',
+        f"/var/log/{name}": folder,
+        "/etc/traefik": folder,
+    }
+    if name == "nginx":
+        server = nginx(shipped("nginx.conf", places), port, folder)
+    elif name == "caddy":
+        (folder / "Caddyfile").write_text("{\n\tadmin off\n}\n" + shipped("Caddyfile", places))
+        homes = dict.fromkeys(["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"], folder)
+        server = running([need("caddy"), "run"], port, homes, folder)
+    else:
+        offline = "global:\n  checkNewVersion: false\n  sendAnonymousUsage: false\n"
+        (folder / "traefik.yml").write_text(offline + shipped("traefik/traefik.yml", places))
+        (folder / "dynamic.yml").write_text(shipped("traefik/dynamic.yml", places))
+        server = running([need("traefik"), f"--configFile={folder}/traefik.yml"], port)
+    with server:
+        wait_until(lambda: ask(port, "/").status != 404)  # Traefik listens before it has read its routes.
+        yield port

@@ -1,0 +1,144 @@
+import contextlib
+import signal
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+from websockets.sync.client import connect as open_websocket
+
+from tests.servers import FLYGATE, stop, wait_until
+from tests.web.gateway.rig import OPERATOR, TOKEN, ask, gateway, proxy
+
+VISITOR, OFFICE, CONTAINER, STRANGER = "127.0.0.2", "127.0.0.3", "127.0.0.4", "127.0.0.5"
+PROXIES = ["nginx", "caddy", "traefik"]
+
+
+@pytest.fixture(scope="module", params=PROXIES)
+def rig(request, site, tmp_path_factory):
+    name, folder = request.param, tmp_path_factory.mktemp(request.param)
+    options = {"memory": folder / "memory.db", "allow": OFFICE, "trusted_proxies": CONTAINER, "admin_token": TOKEN}
+    with gateway(forward_auth=name, **options) as gate, proxy(name, folder, gate.port, site) as port:
+        uri_header = "X-Original-URI" if name == "nginx" else "X-Forwarded-Uri"
+        yield SimpleNamespace(name=name, gate=gate, port=port, folder=folder, uri_header=uri_header)
+        assert "Traceback" not in gate.output()
+
+
+def visit(rig, target, headers=None, source=VISITOR, **options):
+    return ask(rig.port, target, headers, source=source, **options)
+
+
+def test_lets_readers_through_untouched(rig):
+    report = visit(rig, "/notes/a%2Fb?next=/.env", method="POST", body=bytes(200_000)).json()
+    assert (report["method"], report["target"], report["size"]) == ("POST", "/notes/a%2Fb?next=/.env", 200_000)
+    assert visit(rig, "/forbidden").body == b"members only"
+
+
+@pytest.mark.parametrize("method", ["GET", "HEAD", "POST"])
+def test_a_denials_id_reaches_the_visitor_and_the_log(rig, method):
+    response = visit(rig, "/.git/config", method=method)
+    reference = response.headers["X-Flygate-Id"]
+    assert response.status == 403
+    assert (reference.encode() in response.body) == (method != "HEAD")
+    [line] = [line for line in rig.gate.output().splitlines() if reference in line]
+    assert f"Denied {method.replace('HEAD', 'GET')} /.git/config" in line
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"X-Original-URI": "/", "X-Forwarded-Uri": "/"},
+        {"X-Forwarded-For": OFFICE, "X-Real-IP": OFFICE, "Forwarded": f"for={OFFICE}"},
+        {"Connection": "X-Original-URI, X-Forwarded-Uri, X-Forwarded-For"},
+        {"Connection": "Upgrade", "Upgrade": "websocket"},
+        {"Connection": "Upgrade", "Upgrade": "h2c"},
+        {"Expect": "100-continue", "Content-Length": "0"},
+    ],
+)
+def test_a_visitors_headers_do_not_open_the_gate(rig, headers):
+    assert visit(rig, "/.env", headers).status == 403
+
+
+@pytest.mark.parametrize("user_agent", ["a\x01b", "a\x7fb", "\xff", "a" * 70_000, "a" * 900_000], ids=len)
+def test_a_request_that_the_gate_cannot_read_does_not_count_as_the_gate_being_down(rig, user_agent):
+    with contextlib.suppress(ConnectionError):
+        assert visit(rig, "/.env", {"User-Agent": user_agent}).status >= 400
+
+
+@pytest.mark.parametrize("target", ["/%2eenv", "/a/../.env", "/.env?/", "/_flygate/../.env", "/_flygate/health/.env"])
+def test_a_visitors_path_does_not_open_the_gate(rig, target):
+    assert visit(rig, target).status == 403
+
+
+@pytest.mark.parametrize("target", ["/_flygate/", "/_flygate/health", "/_flygate/lessons"])
+def test_the_gates_own_paths_are_the_sites_like_any_other(rig, target):
+    assert visit(rig, target, OPERATOR, source="127.0.0.6").json()["target"] == target
+
+
+def test_a_subrequest_is_judged_whatever_its_own_path(rig):
+    assert ask(rig.gate.port, "/_flygate/health", {rig.uri_header: "/.env", "X-Forwarded-For": VISITOR}).status == 403
+
+
+def test_the_operator_reaches_the_gates_own_pages_directly(rig):
+    assert ask(rig.gate.port, "/_flygate/health").body == b"ok\n"
+    assert b"<html" in ask(rig.gate.port, "/_flygate/", OPERATOR).body
+
+
+def test_the_gate_sees_the_real_client(rig):
+    assert visit(rig, "/.env", source=OFFICE).status == 200
+
+
+def test_a_proxy_on_another_address_must_be_trusted(rig):
+    question = {rig.uri_header: "/.env", "X-Forwarded-For": OFFICE}
+    assert ask(rig.gate.port, "/check", question, source=CONTAINER).status == 204
+    assert ask(rig.gate.port, "/check", question, source=STRANGER).status == 403
+    assert f"X-Forwarded-For from {STRANGER} is ignored" in rig.gate.output()
+
+
+def test_a_missing_uri_header_is_an_error_in_the_answer_and_the_log(rig):
+    other = "X-Forwarded-Uri" if rig.name == "nginx" else "X-Original-URI"
+    response = ask(rig.gate.port, "/check", {other: "/"})
+    assert response.status == 500
+    assert rig.uri_header.lower() in response.body.decode()
+    assert f"no {rig.uri_header.lower()} header" in rig.gate.output()
+
+
+def test_websockets_pass(rig):
+    with open_websocket(f"ws://127.0.0.1:{rig.port}/socket", proxy=None) as ws:
+        ws.send("hello")
+        assert ws.recv() == "hello"
+
+
+def test_the_site_stays_up_while_the_gate_hangs(rig):
+    rig.gate.send_signal(signal.SIGSTOP)
+    try:
+        assert visit(rig, "/about").status == 200
+    finally:
+        rig.gate.send_signal(signal.SIGCONT)
+    assert visit(rig, "/.env").status == 403
+
+
+def test_following_the_log_feeds_the_gate(rig):
+    def scan(number):
+        paths = ["/wp-login.php", "/xmlrpc.php", "/admin.php", "/shell.php", "/up.php", f"/x{'y' * number}.php"]
+        return [visit(rig, path, {"User-Agent": "scanner"}, f"127.0.1.{number}").status for path in paths]
+
+    assert "The gate is unfed" in rig.gate.output()
+    for number, page in enumerate(["/", "/about", "/posts/one", "/posts/two"] * 3, 1):
+        assert visit(rig, page, {"User-Agent": "reader"}, f"127.0.2.{number}").status == 200
+    assert {status for number in range(1, 13) for status in scan(number)} == {404}
+    command = [*FLYGATE, "learn", "--follow", rig.folder / "site.log", "--memory", rig.folder / "memory.db"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as feed:
+        try:
+            wait_until(lambda: "The gate is fed" in rig.gate.output(), 60)
+            wait_until(lambda: 403 in scan(99))
+            assert visit(rig, "/posts/three", {"User-Agent": "reader"}, "127.0.2.99").status == 200
+        finally:
+            feed.terminate()
+    assert '"/check' not in (rig.folder / "site.log").read_text()
+
+
+def test_the_site_stays_up_once_the_gate_has_stopped(rig):
+    stop(rig.gate)
+    report = visit(rig, "/about?a=b", method="POST", body=b"a form").json()
+    assert (report["method"], report["target"], report["size"]) == ("POST", "/about?a=b", 6)
+    assert visit(rig, "/missing.php").status == 404
