@@ -1,7 +1,6 @@
 """The judge that the middleware, the gateway and replay all run."""
 
 import contextlib
-import logging
 import os
 import time
 from collections.abc import Iterable
@@ -29,8 +28,6 @@ FEED_LASTS = 30.0
 _ALLOWED_NETWORK = Finding(Reason.ALLOWED_NETWORK, "The client is in a network in `allow`.")
 _TRIAL = Finding(Reason.TRIAL, "Now and then a new client gets through, to test what the gate has learned.")
 _SELF_TAUGHT = (Reason.FOREIGN_STACK, Reason.SMELL)
-
-logger = logging.getLogger("flygate")
 
 
 class Gate:
@@ -67,7 +64,6 @@ class Gate:
         self.keeper = Keeper(self.mind, open_store(setting("memory", memory, DEFAULT_LOCATION)))
         self.teacher = Teacher(self.keeper, self.route)
         if background:
-            logger.info("The memory is %s.", self.keeper.store.location)
             self.keeper.start()
         try:
             self.sync()

@@ -1,5 +1,6 @@
 """One worker's counts and recent decisions, as reports for the operator."""
 
+import functools
 import re
 import secrets
 from collections import deque
@@ -18,7 +19,8 @@ TIMELINE_MINUTES = 180
 
 # An address (but not `Chrome/131.0.0.0`), a mailbox's name, a query or a token.
 _PRIVATE = re.compile(
-    r"(?<![\d.])(?<![a-z]/)\d+(?:\.\d+){3}|(?<![\w:])[\da-f]*(?::[\da-f]*){2,}|[\w.+-]+(?=@)|\?\S+|\b(?=[a-z]*\d)[a-z\d]{16,}",
+    r"(?<![\d.])(?<![a-z]/)\d+(?:\.\d+){3}|(?<![\w:])[\da-f]*(?::[\da-f]*){2,}|(?<![\w.+-])[\w.+-]++(?=@)|\?\S+"
+    r"|(?<![a-z\d])(?=[a-z]*+\d)[a-z\d]{16,}|\b[\da-f]{8}(?:-[\da-f]{4,12}){4}\b",
     re.IGNORECASE,
 )
 
@@ -70,7 +72,12 @@ class Journal:
             "explanation": verdict.explanation,
             "method": printable(verdict.method, 16),
             "pattern": verdict.pattern,
-            "user_agent": printable(_PRIVATE.sub("…", verdict.user_agent[:MAX_USER_AGENT]), 256),
+            "user_agent": _masked(verdict.user_agent[:MAX_USER_AGENT]),
             "client": verdict.record.key[:16],
             "novelty": round(novelty, 2),
         }
+
+
+@functools.lru_cache(maxsize=1024)
+def _masked(user_agent: str) -> str:
+    return printable(_PRIVATE.sub("…", user_agent), 256)

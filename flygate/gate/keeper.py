@@ -1,24 +1,31 @@
 """Keeps a worker's mind and the shared ledger in step, away from requests."""
 
-import atexit
-import contextlib
 import logging
-import os
+import math
+import secrets
 import sys
 import threading
 import time
-import weakref
 from collections.abc import Collection, Sequence
 
-from flygate.errors import StorageError
-from flygate.gate.journal import Journal
-from flygate.gate.mind import Mind
-from flygate.memory.ledger import Entry, Store
+import msgspec
 
-TICK = 0.2
+from flygate.errors import StorageError
+from flygate.gate import background
+from flygate.gate.experience import Probe
+from flygate.gate.journal import Journal
+from flygate.gate.lessons import Lesson
+from flygate.gate.mind import Mind
+from flygate.memory.ledger import IN_PROCESS, LIMITS, Changes, Entry, Store, unusable
+
 EVENTS_PER_TICK = 200  # Learning shares the interpreter with requests, so it takes a few percent at most.
-RETRY_AFTER = 0.6
-COMPACT_EVERY = 10_000  # Entries written.
+COMPACT_EVERY = 10_000  # Entries written, on average. Chance picks the moment, so short-lived workers do their share.
+HOUR = 3600.0
+MAX_UNSENT = 5_000  # News and reports that wait for a store that takes no writes.
+
+# The mind computes with these long after it has taken them in, so they are checked on the way.
+_LESSON = msgspec.defstruct("Lesson", Lesson.__annotations__.items(), gc=False)
+_SHAPES = {"lesson": _LESSON | None, "page": float | None, "probe": Probe}
 
 logger = logging.getLogger("flygate")
 
@@ -26,13 +33,14 @@ logger = logging.getLogger("flygate")
 class Keeper:
     def __init__(self, mind: Mind, store: Store) -> None:
         self.mind, self.store, self.journal = mind, store, Journal()
-        self.lock = threading.RLock()
+        self.lock, self.stopped = threading.RLock(), threading.Event()
         self.trouble: str | None = None  # Why the last use of the store failed.
         self.in_background = False
         self._identity, self._cursor = "", 0
-        self._written, self._compacted_at = 0, time.monotonic()
-        self._write_failed = False
-        self._stop = threading.Event()
+        self._undone: dict[str, Entry] = {}  # In case the store loses them.
+        self._unsent: list[Entry] = []
+        self._compact_at = time.monotonic() + HOUR
+        self._write_failed = self._reread = False
 
     def sync(self, entries: Sequence[Entry] = (), clear: Collection[str] = (), most_events: int = sys.maxsize) -> None:
         """Store what this worker has learned, and any `entries`. Then learn what the others have stored."""
@@ -53,108 +61,102 @@ class Keeper:
 
     def follow(self) -> None:
         """Learn what the ledger has gained."""
-        mind = self.mind
-        identity, cursor, entries = self.store.read(self._cursor)
-        if self._cursor and (identity != self._identity or cursor < self._cursor):
-            # The store was emptied or set back, so it gets from us whatever it lacks.
-            identity, cursor, entries = self.store.read(0)
-            stored = {(entry.kind, entry.key) for entry in entries}
-            mind.unwritten |= {name: None for name in mind.everything() if name not in stored}
-        if identity != self._identity:
-            mind.clients.use_salt(identity.encode())
-        try:
-            mind.apply(entries)
-        except (TypeError, ValueError, AttributeError) as error:
-            raise StorageError(f"cannot use the memory {self.store.location}: an entry is damaged: {error}") from None
-        self._identity, self._cursor = identity, cursor
+        changes = self.store.read(self._cursor)
+        if self._cursor and (changes.set_back or changes.identity != self._identity):
+            self._refill(changes)
+            self._reread = True
+        if self._reread:
+            changes = self.store.read(0)
+        if changes.identity != self._identity:
+            self.mind.clients.use_salt(changes.identity.encode())
+        self._apply(changes.entries)
+        if changes.entries and (self._reread or not self._cursor):
+            self.mind.due = -math.inf  # Some may have expired since the last compaction.
+        self._identity, self._cursor, self._reread = changes.identity, changes.cursor, False
+
+    def reports(self, kind: str, limit: int = sys.maxsize) -> list[Entry]:
+        """What all workers have reported, newest first."""
+        with self.lock:
+            return self.store.scan(kind, min(limit, LIMITS[kind]))
 
     def start(self) -> None:
+        # Where the app has not set logging up, Python shows only warnings.
+        level = logging.INFO if logger.hasHandlers() or self.store.location == IN_PROCESS else logging.WARNING
+        logger.log(level, "flygate's memory is %s", self.store.location)
         self.in_background = True
-        _running.add(self)
-        threading.Thread(target=_run, args=(weakref.ref(self), self._stop), name="flygate", daemon=True).start()
+        background.start(self)
 
     def stop(self) -> None:
-        self._stop.set()
-        _running.discard(self)
+        self.stopped.set()
+
+    def tick(self) -> None:
+        self.sync(most_events=EVENTS_PER_TICK)
+
+    def after_fork(self) -> None:
+        self.lock, self.stopped, self.journal, self._unsent = threading.RLock(), threading.Event(), Journal(), []
+        background.start(self)
+
+    def before_exit(self) -> None:
+        self.stop()
+        if self.mind.unwritten or self.mind.feedback.events or self.journal.denials:
+            self.sync()
 
     def _exchange(self, given: Sequence[Entry], clear: Collection[str]) -> None:
         mind, now = self.mind, time.time()
         if not self._identity or self.trouble:  # Never write to a store that cannot be read.
             self.follow()
+        if not given and time.monotonic() >= self._compact_at:  # Before the write, which may need the room.
+            self._compact_at = time.monotonic() + HOUR
+            self._undone = {key: entry for key, entry in self._undone.items() if (entry.expires or 0) > now}
+            self.store.compact(now)
         pending = list(mind.unwritten)
-        entries = mind.entries(pending, now) + mind.client_news(now)
+        self._unsent += mind.client_news(now)
         if self.in_background:
-            entries += self.journal.report(mind.digest(), now)
-        entries = [entry for entry in entries if entry.kind not in clear] + list(given)
+            self._unsent += self.journal.report(mind.digest(), now)
+        entries = [entry for entry in mind.entries(pending, now) + self._unsent if entry.kind not in clear]
+        del self._unsent[:-MAX_UNSENT]
+        self._write([*entries, *given], clear)
+        self._unsent = []
+        for name in pending:
+            mind.unwritten.pop(name, None)
+        self.follow()
+
+    def _write(self, entries: list[Entry], clear: Collection[str] = ()) -> None:
         if self._write_failed and not entries:  # A read-only store must not pass for healthy.
-            entries = [Entry("setting", "written", now)]
+            entries = [Entry("setting", "written", time.time())]
         if entries:
             self._write_failed = True
             self.store.write(entries, clear)
             self._write_failed = False
-            self._written += len(entries)
-        for name in pending:
-            mind.unwritten.pop(name, None)
-        self.follow()
-        if not given and (self._written > COMPACT_EVERY or time.monotonic() - self._compacted_at > 3600):
-            self._written, self._compacted_at = 0, time.monotonic()
-            self.store.compact(now)
+            if secrets.randbelow(COMPACT_EVERY) < len(entries):
+                self._compact_at = -math.inf
+
+    def _apply(self, entries: list[Entry]) -> None:
+        try:
+            for kind, shape in _SHAPES.items():
+                msgspec.convert([entry.value for entry in entries if entry.kind == kind], list[shape])  # type: ignore[valid-type]
+            self.mind.apply(entries)
+        except (TypeError, ValueError, AttributeError) as error:
+            raise unusable(self.store.location, f"an entry is damaged: {error}") from None
+        self._undone |= {entry.key: entry for entry in entries if entry.value is None and entry.kind == "lesson"}
+        for key in [key for key in self._undone if key in self.mind.lessons]:
+            del self._undone[key]
+
+    def _refill(self, since: Changes) -> None:
+        """The store was emptied or has returned to an older copy, so it gets from us whatever it has lost."""
+        stored = {(kind, key): value for kind, key, value, _ in self.store.read(0).entries}
+        newer = {(kind, key) for kind, key, _, _ in since.entries}
+        lost = [entry for key, entry in self._undone.items() if stored.get(("lesson", key), True) is not None]
+        for entry in self.mind.entries(self.mind.everything(), time.time()):
+            name = entry.kind, entry.key
+            ours_is_later = entry.kind in ("lesson", "setting") and name not in newer
+            if name not in stored or (ours_is_later and stored[name] != entry.value):
+                lost.append(entry)
+        self._write(lost)
+        logger.warning("The memory %s had lost entries. This worker gave %d back.", self.store.location, len(lost))
 
     def _learn(self, most_events: int) -> None:
         # Without the background, the caller's clock rules, and that may be a log's.
-        self.mind.learn(time.time() if self.in_background else self.mind.clock, most_events)
-
-    def _after_fork(self) -> None:
-        self.lock, self.journal, self._stop = threading.RLock(), Journal(), threading.Event()
-        self.start()
-
-
-def _run(reference: "weakref.ref[Keeper]", stop: threading.Event) -> None:
-    """Holds the keeper only while it works, so that a dropped gate takes its thread with it."""
-    pause = TICK
-    while not stop.wait(pause) and (keeper := reference()):
-        try:
-            with keeper.lock:
-                if not stop.is_set():
-                    keeper.sync(most_events=EVENTS_PER_TICK)
-            pause = TICK
-        except StorageError:
-            pause = RETRY_AFTER
-        except Exception:
-            logger.exception("Learning failed.")
-            pause = 10 * RETRY_AFTER
-        del keeper
-
-
-_running: "weakref.WeakSet[Keeper]" = weakref.WeakSet()
-_paused: list[Keeper] = []
-
-
-def _before_fork() -> None:
-    """A child must not inherit a mind that is half changed. Threads do not survive a fork, so it starts its own."""
-    for keeper in list(_running):
-        keeper.lock.acquire()
-        _paused.append(keeper)
-
-
-def _in_parent() -> None:
-    while _paused:
-        _paused.pop().lock.release()
-
-
-def _in_child() -> None:
-    while _paused:
-        _paused.pop()._after_fork()
-
-
-@atexit.register
-def _store_the_rest() -> None:
-    for keeper in list(_running):
-        keeper.stop()
-        if keeper.mind.unwritten or keeper.mind.feedback.events or keeper.journal.denials:
-            with contextlib.suppress(StorageError):
-                keeper.sync()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork, after_in_parent=_in_parent, after_in_child=_in_child)
+        now = time.time() if self.in_background else self.mind.clock
+        self._reread |= now < self.mind.clock - HOUR  # What faded under a wrong clock may still be stored.
+        self.mind.learn(now, most_events)

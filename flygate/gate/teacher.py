@@ -146,7 +146,7 @@ class Teacher:
         before, after = mind.decider, copy.copy(mind.decider)
         after.lessons = Lessons([*mind.lessons.values(), *(o.lesson for o in outcomes)], mind.experience, now)
         by_id = {outcome.id: outcome for outcome in outcomes}
-        recent = [entry.value for kind in ("pass", "denial") for entry in self._keeper.store.scan(kind)[:2000]]
+        recent = [entry.value for kind in ("pass", "denial") for entry in self._keeper.reports(kind, 2000)]
         for decision in {(d["pattern"], d["user_agent"]): d for d in reversed(recent)}.values():
             asked = self._route(decision["pattern"].replace("?", "%3F")), decision["user_agent"], Record(""), now
             finding = after.decide(*asked)

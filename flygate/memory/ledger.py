@@ -3,6 +3,10 @@
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, Protocol
 
+import orjson
+
+from flygate.errors import StorageError
+
 FORMAT_VERSION = 1
 DEFAULT_LOCATION = ".flygate/memory.db"
 IN_PROCESS = ":memory:"
@@ -10,8 +14,11 @@ TIMEOUT = 2.0
 
 # Reports are for the operator, so workers do not follow them.
 REPORTS = ("denial", "pass", "worker")
-# Compaction keeps the newest entries of these kinds. The gate bounds pages and lessons itself.
-LIMITS = {"probe": 5_000, "client": 40_000, "denial": 10_000, "pass": 1_000, "worker": 1_000}
+# Compaction keeps the newest entries of these kinds. Pages include those that were taken back.
+LIMITS = {"page": 60_000, "probe": 5_000, "client": 40_000, "denial": 10_000, "pass": 1_000, "worker": 1_000}
+# A cursor is the number of a write's last entry. Numbers follow the clock, in microseconds, so a store that returns to
+# an older copy does not hand them out again, and it can tell a cursor that it never gave from this many recent ones.
+CURSORS_KEPT = 10_000
 
 
 class Entry(NamedTuple):
@@ -25,6 +32,7 @@ class Changes(NamedTuple):
     identity: str  # Random, and new whenever the store starts empty.
     cursor: int
     entries: list[Entry]
+    set_back: bool  # The store has lost the write that the follower last saw.
 
 
 class Store(Protocol):
@@ -38,10 +46,22 @@ class Store(Protocol):
     def read(self, after: int) -> Changes:
         """What has been written since the cursor `after`, apart from reports."""
 
-    def scan(self, kind: str) -> list[Entry]:
-        """The reports of one kind, newest first."""
+    def scan(self, kind: str, limit: int) -> list[Entry]:
+        """The newest entries of one kind, newest first."""
 
     def compact(self, now: float) -> None:
         """Drop what has expired or is over its limit."""
 
     def close(self) -> None: ...
+
+
+def unusable(location: str, cause: object) -> StorageError:
+    return StorageError(f"cannot use the memory {location}: {cause}")
+
+
+def parse_entries(array: bytes, location: str) -> list[Entry]:
+    """Both stores keep each entry as JSON, and hand over many as one array."""
+    try:
+        return list(map(Entry._make, orjson.loads(array)))
+    except (orjson.JSONDecodeError, TypeError):
+        raise unusable(location, "an entry is damaged") from None

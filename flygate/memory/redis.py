@@ -10,11 +10,21 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from flygate.errors import InputError, StorageError
-from flygate.memory.ledger import FORMAT_VERSION, LIMITS, REPORTS, TIMEOUT, Changes, Entry
+from flygate.errors import InputError
+from flygate.memory.ledger import (
+    CURSORS_KEPT,
+    FORMAT_VERSION,
+    LIMITS,
+    REPORTS,
+    TIMEOUT,
+    Changes,
+    Entry,
+    parse_entries,
+    unusable,
+)
 
 # `about` holds the format and identity. `entries` maps "kind key" to JSON. Sorted sets order those names:
-# `order` for followers, `kind:<kind>` for limits and scans, `expiry` for compaction.
+# `order` for followers, `kind:<kind>` for limits and scans, `expiry` for compaction. `cursors` are the recent ones.
 _PRELUDE = """
 local function key(name) return 'flygate:' .. name end
 local function kind_of(name) return string.match(name, '^%S+') end
@@ -33,16 +43,18 @@ local version = redis.call('HGET', key 'about', 'version')
 if not version then
   if ARGV[2] == '' then return redis.error_reply('it holds no flygate memory') end
   redis.call('HSET', key 'about', 'version', ARGV[1], 'identity', ARGV[2], 'seq', 0)
+  redis.call('ZADD', key 'cursors', 0, '0')
 elseif version ~= ARGV[1] then
   return redis.error_reply('its format is version ' .. version .. ', and this flygate reads ' .. ARGV[1])
 end
 """
-# Numbers follow the server's clock, so they are not handed out twice if Redis restarts from an older snapshot.
 # The first command is a write, since a full Redis refuses a script only until it has written something.
 _WRITE = """
 local clock = redis.call('TIME')
 local seq = math.max(tonumber(redis.call('HGET', key 'about', 'seq')), clock[1] * 1000000 + clock[2])
-redis.call('HSET', key 'about', 'seq', string.format('%.0f', seq + #ARGV))
+local cursor = string.format('%.0f', seq + #ARGV)
+redis.call('HSET', key 'about', 'seq', cursor)
+redis.call('ZADD', key 'cursors', cursor, cursor)
 for _, kind in ipairs(cjson.decode(ARGV[3])) do drop(redis.call('ZRANGE', key('kind:' .. kind), 0, -1)) end
 for at = 4, #ARGV, 4 do
   local name, score = ARGV[at], string.format('%.0f', seq + at)
@@ -55,12 +67,14 @@ end
 """
 _READ = """
 local about = redis.call('HMGET', key 'about', 'identity', 'seq')
-return {about[1], about[2], fetch(redis.call('ZRANGEBYSCORE', key 'order', '(' .. ARGV[3], '+inf'))}
+local nearest = redis.call('ZREVRANGEBYSCORE', key 'cursors', ARGV[3], '-inf', 'LIMIT', 0, 1)[1] or ARGV[3]
+return {about[1], about[2], nearest, fetch(redis.call('ZRANGEBYSCORE', key 'order', '(' .. ARGV[3], '+inf'))}
 """
 _SCAN = "return fetch(redis.call('ZREVRANGE', key('kind:' .. ARGV[3]), 0, ARGV[4] - 1))"
 _COMPACT = """
 drop(redis.call('ZRANGEBYSCORE', key 'expiry', '-inf', '(' .. ARGV[3]))
 for kind, limit in pairs(cjson.decode(ARGV[4])) do drop(redis.call('ZRANGE', key('kind:' .. kind), 0, -limit - 1)) end
+redis.call('ZREMRANGEBYRANK', key 'cursors', 0, -ARGV[5] - 1)
 """
 
 
@@ -69,10 +83,12 @@ class RedisStore:
         try:
             parts = urlsplit(url)
             self.location = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+            reconnect = Retry(NoBackoff(), 1, (redis.ConnectionError,))  # A server that hangs gets no second try.
             self._client = redis.Redis.from_url(
-                url, socket_timeout=5 * TIMEOUT, socket_connect_timeout=TIMEOUT, retry=Retry(NoBackoff(), 1)
+                url, socket_timeout=5 * TIMEOUT, socket_connect_timeout=TIMEOUT, retry=reconnect
             )
-        except ValueError:  # Its message may quote the password.
+            self._client.connection_pool.make_connection()  # It connects later, but refuses unknown options now.
+        except (ValueError, TypeError):  # The message may quote the password.
             raise InputError("memory is not a valid Redis URL, such as redis://host:6379/0") from None
         self._create = create
 
@@ -84,14 +100,14 @@ class RedisStore:
         self._run(_WRITE, orjson.dumps(list(clear)), *fields)
 
     def read(self, after: int) -> Changes:
-        identity, cursor, entries = self._run(_READ, after)
-        return Changes(identity.decode(), int(cursor), self._parse(entries))
+        identity, cursor, nearest, entries = self._run(_READ, after)
+        return Changes(identity.decode(), int(cursor), parse_entries(entries, self.location), int(nearest) != after)
 
-    def scan(self, kind: str) -> list[Entry]:
-        return self._parse(self._run(_SCAN, kind, LIMITS[kind]))
+    def scan(self, kind: str, limit: int) -> list[Entry]:
+        return parse_entries(self._run(_SCAN, kind, limit), self.location)
 
     def compact(self, now: float) -> None:
-        self._run(_COMPACT, now, orjson.dumps(LIMITS))
+        self._run(_COMPACT, now, orjson.dumps(LIMITS), CURSORS_KEPT)
 
     def close(self) -> None:
         self._client.close()
@@ -101,10 +117,4 @@ class RedisStore:
         try:
             return self._client.register_script(_PRELUDE + script)(args=[FORMAT_VERSION, identity, *arguments])
         except redis.RedisError as error:
-            raise StorageError(f"cannot use the memory {self.location}: {error}") from None
-
-    def _parse(self, entries: bytes) -> list[Entry]:
-        try:
-            return [Entry(*entry) for entry in orjson.loads(entries)]
-        except (orjson.JSONDecodeError, TypeError):
-            raise StorageError(f"cannot use the memory {self.location}: an entry is damaged") from None
+            raise unusable(self.location, error) from None

@@ -2,6 +2,9 @@
 
 Each use opens the file anew, with a rollback journal. So a fork inherits no connection, a replaced or damaged file is
 noticed before anything is written to it, and a copy of the one file is a whole backup.
+
+Entries go in and out as one JSON array. Python gives up the GIL for every row, and with a busy app it would wait 5 ms
+each time to get it back, while holding the file's lock.
 """
 
 import contextlib
@@ -9,23 +12,47 @@ import os
 import secrets
 import sqlite3
 import threading
+import time
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import orjson
 
-from flygate.errors import StorageError
-from flygate.memory.ledger import FORMAT_VERSION, IN_PROCESS, LIMITS, REPORTS, TIMEOUT, Changes, Entry
+from flygate.memory.ledger import (
+    CURSORS_KEPT,
+    FORMAT_VERSION,
+    IN_PROCESS,
+    LIMITS,
+    REPORTS,
+    TIMEOUT,
+    Changes,
+    Entry,
+    parse_entries,
+    unusable,
+)
 
 APPLICATION_ID = int.from_bytes(b"flyg")
 _SCHEMA = (
     "CREATE TABLE identity (id TEXT NOT NULL)",
-    """CREATE TABLE ledger (seq INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, key TEXT NOT NULL,
-                            value BLOB NOT NULL, expires REAL, UNIQUE (kind, key))""",
+    "CREATE TABLE cursors (seq INTEGER PRIMARY KEY)",
+    "CREATE TABLE ledger (seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, key TEXT NOT NULL, expires REAL,"
+    " entry TEXT NOT NULL, UNIQUE (kind, key))",
+    "CREATE INDEX by_kind ON ledger (kind)",
+    "INSERT INTO cursors VALUES (0)",
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
-_SELECT = "SELECT kind, key, value, expires FROM ledger WHERE "
+_DESCRIBE = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+_ADVANCE = "INSERT INTO cursors SELECT max(max(seq), :clock) + :count + 1 FROM cursors"
+_INSERT = """INSERT OR REPLACE INTO ledger
+    SELECT (SELECT max(seq) FROM cursors) - :count + 1 + key,
+           json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[3]'), value
+    FROM json_each(:entries)"""
+_ARRAY = "SELECT CAST('[' || coalesce(group_concat(entry), '') || ']' AS BLOB) FROM (SELECT entry FROM ledger WHERE {})"
+_READ = f"""SELECT id, (SELECT max(seq) FROM cursors), (SELECT max(seq) FROM cursors WHERE seq <= :after) != :after,
+    ({_ARRAY.format(f"seq > :after AND kind NOT IN {REPORTS} ORDER BY seq")}) FROM identity"""
+_SCAN = _ARRAY.format("kind = ? ORDER BY seq DESC LIMIT ?")
+_TRIM = "DELETE FROM {0} WHERE {1} AND seq <= (SELECT seq FROM {0} WHERE {1} ORDER BY seq DESC LIMIT 1 OFFSET {2})"
 
 
 class SqliteStore:
@@ -37,41 +64,49 @@ class SqliteStore:
         self._lock = threading.Lock()
 
     def write(self, entries: Sequence[Entry], clear: Collection[str] = ()) -> None:
-        rows = [(kind, key, orjson.dumps(value), expires) for kind, key, value, expires in entries]
-        with self._transaction("IMMEDIATE") as db:
-            db.executemany("DELETE FROM ledger WHERE kind = ?", [(kind,) for kind in clear])
-            db.executemany("INSERT OR REPLACE INTO ledger (kind, key, value, expires) VALUES (?, ?, ?, ?)", rows)
+        array = orjson.dumps(list(map(tuple, entries))).decode()
+        batch = {"entries": array, "count": len(entries), "clock": int(time.time() * 1e6)}
+        with self._open() as db:
+            # A commit is the journal's removal, which only this setting makes safe from a power cut.
+            db.executescript("PRAGMA synchronous = EXTRA; BEGIN IMMEDIATE")
+            for kind in clear:
+                db.execute("DELETE FROM ledger WHERE kind = ?", (kind,))
+            db.execute(_ADVANCE, batch)
+            db.execute(_INSERT, batch)
 
     def read(self, after: int) -> Changes:
-        with self._transaction("DEFERRED") as db:
-            identity, cursor = db.execute("SELECT id, (SELECT seq FROM sqlite_sequence) FROM identity").fetchone()
-            rows = db.execute(f"{_SELECT} seq > ? AND kind NOT IN {REPORTS} ORDER BY seq", (after,))
-            return Changes(identity, cursor or 0, _entries(rows))
+        with self._open() as db:
+            row = db.execute(_READ, {"after": after}).fetchone()
+        if not row or row[1] is None:
+            raise unusable(self.location, "it is damaged: a table is empty")
+        identity, cursor, set_back, entries = row
+        return Changes(identity, cursor, parse_entries(entries, self.location), bool(set_back))
 
-    def scan(self, kind: str) -> list[Entry]:
-        with self._transaction("DEFERRED") as db:
-            return _entries(db.execute(f"{_SELECT} kind = ? ORDER BY seq DESC LIMIT ?", (kind, LIMITS[kind])))
+    def scan(self, kind: str, limit: int) -> list[Entry]:
+        with self._open() as db:
+            (entries,) = db.execute(_SCAN, (kind, limit)).fetchone()
+        return parse_entries(entries, self.location)
 
     def compact(self, now: float) -> None:
-        surplus = "SELECT seq FROM ledger WHERE kind = ? ORDER BY seq DESC LIMIT -1 OFFSET ?"
-        with self._transaction("IMMEDIATE") as db:
-            db.execute("DELETE FROM ledger WHERE expires < ?", (now,))
-            db.executemany(f"DELETE FROM ledger WHERE seq IN ({surplus})", LIMITS.items())
+        trims = [_TRIM.format("ledger", f"kind = '{kind}'", limit) for kind, limit in LIMITS.items()]
+        trims.append(_TRIM.format("cursors", "1", CURSORS_KEPT))
+        with self._open() as db:
+            db.executescript(f"BEGIN IMMEDIATE; DELETE FROM ledger WHERE expires < {now:f}; {'; '.join(trims)}; COMMIT")
 
     def close(self) -> None:
         if self._kept:
             self._kept.close()
 
     @contextlib.contextmanager
-    def _transaction(self, locking: str) -> Iterator[sqlite3.Connection]:
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        """A transaction that is left open is committed, or after an error rolled back."""
         try:
             with self._lock, self._connect() as db, db:
                 self._prepare(db)
-                db.execute(f"BEGIN {locking}")
                 yield db
-        except (sqlite3.Error, OSError, orjson.JSONDecodeError) as error:
+        except (sqlite3.Error, OSError) as error:
             self._sound = False
-            raise StorageError(f"cannot use the memory {self.location}: {error}") from None
+            raise unusable(self.location, error) from None
 
     def _connect(self) -> contextlib.AbstractContextManager[sqlite3.Connection]:
         if self._kept:
@@ -88,23 +123,20 @@ class SqliteStore:
 
     def _prepare(self, db: sqlite3.Connection) -> None:
         """Lay out an empty file, and refuse any other that is not a sound ledger."""
-        describe = "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version"
-        if db.execute(describe).fetchone() == (0, 0, 0) and self._create:
+        description = db.execute(_DESCRIBE).fetchone()
+        if description == (0, 0, 0) and self._create:
             with db:
                 db.execute("BEGIN IMMEDIATE")
-                if db.execute(describe).fetchone() == (0, 0, 0):
+                if db.execute(_DESCRIBE).fetchone() == (0, 0, 0):
                     for statement in _SCHEMA:
                         db.execute(statement)
                     db.execute("INSERT INTO identity VALUES (?)", (secrets.token_hex(16),))
-        application, version, _ = db.execute(describe).fetchone()
+            description = db.execute(_DESCRIBE).fetchone()
+        application, version, _ = description
         if application != APPLICATION_ID:
             raise sqlite3.DatabaseError("it is not a flygate memory")
         if version != FORMAT_VERSION:
             raise sqlite3.DatabaseError(f"its format is version {version}, and this flygate reads {FORMAT_VERSION}")
         if not self._sound and (damage := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-            raise sqlite3.DatabaseError(f"it is damaged: {damage}")
+            raise sqlite3.DatabaseError(f"it is damaged: {damage.splitlines()[-1]}")
         self._sound = True
-
-
-def _entries(rows: sqlite3.Cursor) -> list[Entry]:
-    return [Entry(kind, key, orjson.loads(value), expires) for kind, key, value, expires in rows]

@@ -1,6 +1,7 @@
 """What the workers have reported to the memory, put together. These block on storage."""
 
 import contextlib
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -17,6 +18,7 @@ from flygate.gate.verdict import DENIALS, Reason
 from flygate.web.admin.answers import Anatomy, Decision, Decisions, Minute, Stats, Storage, Worker
 from flygate.web.admin.inputs import DecisionFilter
 
+OUT_OF_STEP = 400
 NOVEL = 0.5
 PARTLY_BAD = 0.45  # A taught whiff answers 1, and any other 0 give or take 0.2.
 # Verdicts that no smell decided, and so need no second look.
@@ -41,7 +43,7 @@ def stats(gate: Gate) -> Stats:
     trouble = None
     try:
         gate.sync()
-        reports = {entry.key: entry.value for entry in keeper.store.scan("worker")}
+        reports = {entry.key: entry.value for entry in keeper.reports("worker")}
     except StorageError as error:
         trouble = keeper.trouble or str(error)
     own = {"time": now, "counts": dict(keeper.journal.counts), "synapses": gate.mind.digest()}
@@ -76,9 +78,12 @@ def stats(gate: Gate) -> Stats:
 def decisions(gate: Gate, wanted: DecisionFilter) -> Decisions:
     caught_up(gate)  # A store that is full or read-only can still be read.
     kinds = [kind for kind, verdict in (("denial", "deny"), ("pass", "allow")) if wanted.verdict in (None, verdict)]
-    recent = [entry.value for kind in kinds for entry in gate.keeper.store.scan(kind)]
+    tests = list(_tests(gate, wanted))
+    # The console asks every two seconds. Workers report out of step, so the newest may lie a little further down.
+    depth = sys.maxsize if tests else wanted.limit + OUT_OF_STEP
+    recent = [entry.value for kind in kinds for entry in gate.keeper.reports(kind, depth)]
     found: Iterable[Report] = sorted(recent, key=lambda decision: -decision["time"])
-    for test in _tests(gate, wanted):
+    for test in tests:
         found = filter(test, found)
     return Decisions(decisions=[Decision(**decision) for decision in islice(found, wanted.limit)])
 

@@ -89,7 +89,7 @@ def test_a_novel_path_is_offered_once_and_until_it_has_a_lesson(api, gate):
 
 def test_borderline_is_what_smell_decided_or_nearly_did(api, gate):
     api.post("punish", json={"path": "/old-panel/setup.cfm"})
-    lookalike, partly_bad = "/site/old-panel/setup.cfm", "/one/two/three/setup.cfm"
+    lookalike, partly_bad = "/site/old-panel/setup.cfm", "/one/setup.cfm"
     for number, path in enumerate(["/old-panel/setup.cfm", "/.env", "/about", lookalike, lookalike, partly_bad]):
         gate.judge(path, "", f"203.0.113.{number}")
     found = api.get("decisions?review=borderline").json()["decisions"]
