@@ -1,6 +1,7 @@
 """How much a path smells like the operator's lessons."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -12,18 +13,24 @@ from flygate.brain.nose import Levels
 from flygate.gate.experience import Experience
 from flygate.gate.parts import ORDINARY_ENDINGS, directories_of, ending_of, file_type, words_in
 from flygate.gate.paths import ID
-from flygate.gate.reflexes import COMMON_DIRECTORIES
+from flygate.gate.reflexes import COMMON_DIRECTORIES, MEDIA
 
 LESSON_MBONS = ("MBON11", "MBON02", "MBON07", "MBON09", "MBON12", "MBON14", "MBON18")
 ONSET = 4
 MAX_WHIFFS = 600  # Older lessons still hold exactly, but no longer reach their lookalikes.
 LOOKALIKE = 0.7
 
-# What each part of a path counts for. A part that the site's own pages have counts against the likeness.
+# What each part of a path counts for, before they are scaled to add up to 1.
 PAIR, NAME, WORDS, DIRECTORY = 2.0, 1.0, 1.5, 0.5
-TYPE = 0.75  # Added on top, so it is enough alone.
+STEM, MAX_STEMS = 0.03, 10  # On top: how each word begins. Enough to tip a near miss.
+TYPE = 0.75  # On top: a type of file that the site does not serve. Enough alone.
+MEDIA_SHARE = 0.1  # So never enough: pages break without their images and styles.
 TYPE_NEEDS_PAGES = 10  # Before that, the site has not shown which types it serves.
 TYPE_NEEDS_SHARE = 0.05  # Of the lessons. Among hundreds, one odd file says little about its type.
+
+_COMMON_WORDS = COMMON_DIRECTORIES | ORDINARY_ENDINGS | {ID}
+# A name of one word can speak of a type: `env` and `phpinfo` do, but `environment` and `php-tips` do not.
+_SPOKEN_TYPE = re.compile(r"[a-z]{3}$|[^\W\daeiouy]{3}(?=\w+$)")
 
 
 class Likeness:
@@ -33,17 +40,19 @@ class Likeness:
         self._site = site
         self.sources: dict[str, str] = {}  # The pattern from which each whiff was learned.
         targets: dict[str, float] = {}
-        types: Counter[str] = Counter()
+        endings: list[tuple[str, str]] = []
         for pattern, valence in lessons:
             if len(targets) >= MAX_WHIFFS:
                 break
-            types[file_type(ending_of(pattern)).whiff] += 1
-            for whiff in self.weights(pattern, with_type=valence > 0):
+            endings.append((ending_of(pattern) if valence > 0 else "", pattern))
+            for whiff in *self.weights(pattern, with_type=False), *_stems(pattern):
                 targets.setdefault(whiff, valence)
                 self.sources.setdefault(whiff, pattern)
-        for whiff, count in types.items():
-            if count < TYPE_NEEDS_SHARE * types.total():
-                targets.pop(whiff, None)
+        counts = Counter(ending for ending, _ in endings)
+        for ending, pattern in endings:
+            if counts[ending] >= TYPE_NEEDS_SHARE * len(endings) and self._is_alien(ending):
+                targets[file_type(ending).whiff] = 1
+                self.sources.setdefault(file_type(ending).whiff, pattern)
         self.bank = Bank(fly, LESSON_MBONS, ONSET, targets)
         # Each whiff taught adds noise to all others, so the MBONs' threshold rises with the load.
         self.threshold = min(3.5 * math.sqrt(len(targets) / len(self.bank.change)), 0.85)
@@ -51,9 +60,9 @@ class Likeness:
     def weights(self, pattern: str, with_type: bool = True) -> dict[str, float]:
         """The unfamiliar whiffs of a path. Its likeness is the sum of their responses, times these weights."""
         site, ending = self._site, ending_of(pattern)
-        directories, name = directories_of(pattern), pattern.rpartition("/")[2]
-        if name.startswith("index."):  # It stands for its directory.
-            name = directories.pop() if directories else "^index"
+        directories, file = directories_of(pattern), pattern.rpartition("/")[2]
+        is_index = file.startswith("index.")  # It stands for its directory.
+        name = file if not is_index else directories.pop() if directories else "^index"
         parent = directories[-1] if directories else ""
         words = words_in(f"{parent} {name}")
         parts = [
@@ -62,16 +71,18 @@ class Likeness:
             *((f" {word} ", WORDS / len(words), word in _COMMON_WORDS or word in site.words) for word in words),
             *((f"/{directory}/", DIRECTORY, self._is_familiar(directory)) for directory in directories),
         ]
-        # Familiar parts count half: a lookalike is often the same probe under one of the site's directories.
+        # What the site's own pages have counts against the likeness, but only half:
+        # a lookalike is often the same probe under one of the site's directories.
         total = sum(weight / (1 + familiar) for _, weight, familiar in parts)
         weights: dict[str, float] = {}
         for whiff, weight, familiar in parts:
             if not familiar:
                 weights[whiff] = weights.get(whiff, 0) + weight / total
-        alien = ending not in ORDINARY_ENDINGS and len(site.pages) >= TYPE_NEEDS_PAGES and not site.serves_type(ending)
-        if with_type and alien and name not in site.segments:
-            weights[file_type(ending).whiff] = TYPE
-        return weights
+        if is_index or name not in site.segments:
+            weights |= dict.fromkeys(_stems(pattern), STEM * sum(weights.values()))
+            if with_type and self._is_alien(kind := ending or self._spoken_type(directories, name)):
+                weights[file_type(kind).whiff] = TYPE
+        return {whiff: MEDIA_SHARE * weight for whiff, weight in weights.items()} if ending in MEDIA else weights
 
     def fire(self, responses: Levels) -> Levels:
         return np.where(np.abs(responses) >= self.threshold, np.clip(responses, -1, 1), np.float32(0))
@@ -88,8 +99,18 @@ class Likeness:
                 shares[source] = shares.get(source, 0) + weight
         return total, max(shares, key=shares.__getitem__, default=None)
 
+    def _spoken_type(self, directories: list[str], name: str) -> str:
+        """Not among the site's own directories, where `php` may be a tag."""
+        spoken = _SPOKEN_TYPE.match(name)
+        return spoken[0] if spoken and not any(directory in self._site.segments for directory in directories) else ""
+
+    def _is_alien(self, ending: str) -> bool:
+        site = self._site
+        return ending not in ORDINARY_ENDINGS and len(site.pages) >= TYPE_NEEDS_PAGES and not site.serves_type(ending)
+
     def _is_familiar(self, segment: str) -> bool:
         return segment in COMMON_DIRECTORIES or segment in self._site.segments
 
 
-_COMMON_WORDS = COMMON_DIRECTORIES | ORDINARY_ENDINGS | {ID}
+def _stems(pattern: str) -> list[str]:
+    return [f"{word[:3]}…" for word in words_in(pattern, MAX_STEMS)]

@@ -76,8 +76,8 @@ def section(pattern: str) -> Landmark:
     return Landmark("section", "", pattern[1:].partition("/")[0])
 
 
-def words_in(text: str) -> list[str]:
-    return _WORD.findall(text.replace(ID, ""))[-MAX_WORDS:]
+def words_in(text: str, most: int = MAX_WORDS) -> list[str]:
+    return _WORD.findall(text.replace(ID, ""))[-most:]
 
 
 def novelty_whiff(pattern: str, user_agent: str) -> str:
