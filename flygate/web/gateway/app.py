@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import ipaddress
 import os
 import sys
@@ -39,14 +40,14 @@ class Gateway:
         self._left_to_watch = WATCHED_REQUESTS
         self.gate = gate = None
         if mode_setting(None) != "off":
-            sees_responses = not options.forward_auth
-            gate = Gate(trusted_proxies=options.trusted_proxies, sees_responses=sees_responses, **gate_options)
-            self.gate = gate
+            trusted = () if options.forward_auth else options.trusted_proxies  # ForwardAuth finds the visitor itself.
+            self.gate = gate = Gate(trusted_proxies=trusted, sees_responses=not options.forward_auth, **gate_options)
         self._serve: ASGIApp = self._health_or_guarded
         if proxy := options.forward_auth:
             pages = FlyGate(MissingUri(proxy), gate=gate)
             self._guarded: ASGIApp = _admin_only(pages, pages.app)
-            self._serve = ForwardAuth(proxy, FlyGate(let_in, gate=gate, admin_token=""), self._health_or_guarded)
+            judge = FlyGate(let_in, gate=gate, admin_token="")
+            self._serve = ForwardAuth(proxy, self._trusted_proxies, judge, self._health_or_guarded)
         elif self._upstream:
             self._guarded = FlyGate(ReverseProxy(self._upstream, self._trusted_proxies), gate=gate)
         elif self._wrapped:
@@ -79,6 +80,7 @@ class Gateway:
 
     async def _live(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Run the wrapped app's lifespan, or stand in for it. Exit handlers do not run after a worker's SIGTERM."""
+        gc.freeze()  # Or each full collection would stall requests while it walks the compiler's objects.
         reporter = asyncio.create_task(_report_feed(self.gate)) if self.gate and not self.gate.sees_responses else None
         answered = False
 
