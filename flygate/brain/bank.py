@@ -9,38 +9,39 @@ Whiffs that begin alike use the same synapses, and generalise as far as their co
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
+from numba import carray
 from numpy.typing import NDArray
 
-from flygate.brain.fly import Fly, as_lines
+from flygate.brain.fly import Fly, as_bytes
 from flygate.brain.kenyon import Classes, Claws, Codes, encode
-from flygate.brain.nose import Levels, end_of_line, scramble
-from flygate.jit import kernel
+from flygate.brain.nose import Levels, scramble
+from flygate.circuit.wiring import MAX_CELLS
+from flygate.jit import brief_kernel, kernel, stack
 
 TOLERANCE = 0.01
 MAX_REHEARSALS = 60
+MAX_CACHED = 4096
+_CODE_BYTES = MAX_CELLS // 4  # Room for 5% of the cells, at four bytes each.
 
 Offsets = NDArray[np.uint32]  # Where each cell's connections start in the bank, and then where the last ones end.
 Picks = NDArray[np.uint32]  # For each whiff and active cell: twice the connection's index, plus 1 to weaken it.
 
 
-@kernel
-def pick_connections(text: bytes, onset: int, codes: Codes, offsets: Offsets, picks: Picks) -> None:
+@brief_kernel
+def pick_connections(text: bytes, onset: int, code: Codes, offsets: Offsets, picks: Picks) -> None:
     """A cell with no connection in the bank gets the spare last index, which never changes."""
-    start, spare = np.int64(0), np.uint32(2 * offsets[-1])
-    for whiff in range(len(codes)):
-        stop, beginning = end_of_line(text, start), 0
-        for at in range(start, min(stop, start + onset)):
-            beginning = beginning * 257 + text[at]
-        key = scramble(beginning) | np.uint64(1)
-        for active in range(codes.shape[1]):
-            cell = np.uint16(codes[whiff, active])
-            first, count = offsets[cell], offsets[cell + np.uint16(1)] - offsets[cell]
-            draw = (np.uint64(cell) * key + key) * (np.uint64(cell) + key) >> np.uint64(32)
-            picks[whiff, active] = 2 * first + (2 * count * draw >> np.uint64(32)) if count else spare
-        start = stop + 1
+    spare, beginning = np.uint32(2 * offsets[-1]), np.int64(0)
+    for at in range(min(len(text), onset)):
+        beginning = beginning * 257 + text[at]
+    key = scramble(np.uint64(beginning)) | np.uint64(1)
+    for active in range(len(code)):
+        cell = np.uint16(code[active])
+        first, count = offsets[cell], offsets[cell + np.uint16(1)] - offsets[cell]
+        draw = (np.uint64(cell) * key + key) * (np.uint64(cell) + key) >> np.uint64(32)
+        picks[active] = 2 * first + (2 * count * draw >> np.uint64(32)) if count else spare
 
 
-@kernel
+@brief_kernel
 def read_out(picks: Picks, change: Levels) -> float:
     total = np.float32(0)
     for pick in picks:
@@ -48,21 +49,18 @@ def read_out(picks: Picks, change: Levels) -> float:
     return float(total)
 
 
-@kernel
+@brief_kernel
 def smell(
     text: bytes, background: Levels, claws: Claws, classes: Classes, onset: int, offsets: Offsets, change: Levels
-) -> list[float]:
-    """From bytes to the bank's output, for each line."""
-    lines = 1
-    for at in range(len(text)):
-        lines += text[at] == 10
-    active = classes[0, 3]
-    for kind in range(1, len(classes)):
+) -> float:
+    """From bytes to the bank's output."""
+    active = 0
+    for kind in range(len(classes)):
         active += classes[kind, 3]
-    codes, picks = np.empty((lines, active), np.int16), np.empty((lines, active), np.uint32)
-    encode(text, background, claws, classes, codes)
-    pick_connections(text, onset, codes, offsets, picks)
-    return [read_out(picks[whiff], change) for whiff in range(lines)]
+    code, picks = carray(stack(_CODE_BYTES), active, np.int16), carray(stack(_CODE_BYTES), active, np.uint32)
+    encode(text, background, claws, classes, code)
+    pick_connections(text, onset, code, offsets, picks)
+    return read_out(picks, change)
 
 
 @kernel
@@ -94,12 +92,16 @@ class Bank:
         self._offsets = np.append(0, self._connected.sum(axis=1).cumsum()).astype(np.uint32)
         self.change = np.zeros(self._offsets[-1] + 1, np.float32)
         rehearse(self.picks(list(targets)), np.array(list(targets.values()), np.float32), self.change)
+        self._wiring = fly.background, fly.claws, fly.classes, onset, self._offsets, self.change
+        self._responses: dict[str, float] = {}
 
-    def respond(self, whiffs: Sequence[str]) -> list[float]:
-        if not whiffs:
-            return []
-        fly = self.fly
-        return smell(as_lines(whiffs), fly.background, fly.claws, fly.classes, self.onset, self._offsets, self.change)
+    def respond(self, whiff: str) -> float:
+        response = self._responses.get(whiff)
+        if response is None:
+            if len(self._responses) >= MAX_CACHED:
+                self._responses = {}
+            response = self._responses[whiff] = smell(as_bytes(whiff), *self._wiring)
+        return response
 
     def respond_by_mbon(self, whiff: str) -> dict[str, float]:
         """How much of the response each type of MBON gives."""
@@ -112,5 +114,6 @@ class Bank:
         """The same for every bank of this fly, these MBONs and this onset, whatever it was taught."""
         codes = self.fly.encode(whiffs)
         picks = np.empty(codes.shape, np.uint32)
-        pick_connections(as_lines(whiffs), self.onset, codes, self._offsets, picks)
+        for whiff, code, own in zip(whiffs, codes, picks, strict=True):
+            pick_connections(as_bytes(whiff), self.onset, code, self._offsets, own)
         return picks

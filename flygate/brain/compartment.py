@@ -51,4 +51,4 @@ class Compartment:
 
     def depression(self, now: float) -> Levels:
         """How much of its strength each cell's synapses have lost."""
-        return ((1 - DEPRESSED) * np.exp(-np.abs(now - self._depressed_at) / self._recovery)).astype(np.float32)
+        return np.asarray((1 - DEPRESSED) * np.exp(-np.abs(now - self._depressed_at) / self._recovery), np.float32)

@@ -13,9 +13,8 @@ from flygate.circuit.wiring import Circuit, load_circuit
 ACTIVE_SHARE = 0.05
 
 
-def as_lines(whiffs: Sequence[str]) -> bytes:
-    """What the kernels take. A whiff has no line break of its own."""
-    return "\n".join(whiffs).encode(errors="replace")
+def as_bytes(whiff: str) -> bytes:
+    return whiff.encode("utf-8", "replace")
 
 
 class Fly:
@@ -45,17 +44,18 @@ class Fly:
     def adapted_to(self, whiffs: Sequence[str]) -> Self:
         """The same fly, with receptors that no longer report what these whiffs have in common."""
         fly = copy.copy(self)
-        fly.background = nose.mean_response(as_lines(whiffs), len(whiffs))
+        fly.background = self.background + np.mean([self.receptors(whiff) for whiff in whiffs], axis=0)
         return fly
 
     def receptors(self, whiff: str) -> nose.Levels:
-        levels, text = np.empty(nose.RECEPTORS, np.float32), as_lines([whiff])
-        nose.sense(text, 0, len(text), self.background, levels)
+        levels = np.empty(nose.RECEPTORS, np.float32)
+        nose.sense(as_bytes(whiff), self.background, levels)
         return levels
 
     def encode(self, whiffs: Sequence[str]) -> kenyon.Codes:
         codes = np.empty((len(whiffs), self.active_cells), np.int16)
-        kenyon.encode(as_lines(whiffs), self.background, self.claws, self.classes, codes)
+        for whiff, code in zip(whiffs, codes, strict=True):
+            kenyon.encode(as_bytes(whiff), self.background, self.claws, self.classes, code)
         return codes
 
 

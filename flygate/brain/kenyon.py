@@ -4,29 +4,34 @@ The loops are shaped for the compiler: 16-bit sums, no branches inside, and leng
 """
 
 import numpy as np
+from numba import carray
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from flygate.brain.nose import RECEPTORS, Levels, end_of_line, normalise, sense
-from flygate.jit import kernel
+from flygate.brain.nose import RECEPTORS, Levels, normalise, sense
+from flygate.circuit.wiring import MAX_CELLS
+from flygate.jit import brief_kernel, stack
 
 BLOCK = 64
+_WIDEST = MAX_CELLS + 3 * BLOCK
+_SUM_BYTES = 2 * _WIDEST
 RESTING_DRIVE = -11  # A glomerulus's mean drive, which is taken off so that well-connected cells do not always win.
 
 Claws = NDArray[np.int8]  # One row for each glomerulus, then the sum of the rows in quarters.
 Classes = NDArray[np.int64]  # One row for each class: its first column, its columns, its first cell, its winners.
-Codes = NDArray[np.int16]  # One row for each whiff: its active cells.
+Codes = NDArray[np.int16]  # A whiff's active cells, or one row of them for each whiff.
 Sums = NDArray[np.int16]
 
 
-@kernel
+@brief_kernel
 def integrate(glomeruli: Sums, claws: Claws, sums: Sums) -> None:
     """Each cell sums its inputs. Four glomeruli are added in one pass."""
-    rows, active = np.zeros(RECEPTORS + 4, np.int64), 0
+    rows, active = carray(stack(512), RECEPTORS + 4, np.int64), 0
     for glomerulus in range(RECEPTORS):
         rows[active] = glomerulus
         active += glomeruli[glomerulus] != 0
-    rows[active : active + 4] = RECEPTORS + 1  # Silent.
+    for spare in range(4):
+        rows[active + spare] = RECEPTORS + 1  # Silent.
     resting = claws[RECEPTORS]
     for cell in range(len(sums)):
         sums[cell] = resting[cell] * (8 * RESTING_DRIVE)
@@ -38,7 +43,7 @@ def integrate(glomeruli: Sums, claws: Claws, sums: Sums) -> None:
             sums[cell] += a * from_a[cell] + b * from_b[cell] + c * from_c[cell] + d * from_d[cell]
 
 
-@kernel
+@brief_kernel
 def inhibit(sums: Sums, winners: int, firing: NDArray[np.uint8]) -> None:
     """APL rises until only `winners` cells of a class fire. Of equal cells, the first win."""
     low, high, above = -(1 << 15), (1 << 15) - 1, 0
@@ -51,7 +56,7 @@ def inhibit(sums: Sums, winners: int, firing: NDArray[np.uint8]) -> None:
             low = int(middle)
         else:
             high, above = int(middle), int(count)
-        middle = np.int16(min(max((low + high) >> 1, middle - 2048), middle + 2048))
+        middle = np.int16(min(max((low + high) >> 1, int(middle) - 2048), int(middle) + 2048))
     threshold = np.int16(high)
     for cell in range(len(sums)):
         firing[cell] = sums[cell] > threshold
@@ -63,7 +68,7 @@ def inhibit(sums: Sums, winners: int, firing: NDArray[np.uint8]) -> None:
         cell += 1
 
 
-@kernel
+@brief_kernel
 def list_firing(firing: NDArray[np.uint64], first_cell: int, code: Codes, filled: int) -> int:
     """Append the cells whose byte in `firing` is 1."""
     for block in range(len(firing) // 8):
@@ -78,20 +83,17 @@ def list_firing(firing: NDArray[np.uint64], first_cell: int, code: Codes, filled
     return filled
 
 
-@kernel
-def encode(text: bytes, background: Levels, claws: Claws, classes: Classes, codes: Codes) -> None:
-    """Smell each line of `text` on its own, and write its active cells to a row of `codes`."""
-    receptors, glomeruli = np.empty(RECEPTORS, np.float32), np.zeros(RECEPTORS + 2, np.int16)
-    sums, firing = np.empty(claws.shape[1], np.int16), np.empty(claws.shape[1], np.uint8)
-    start = np.int64(0)
-    for whiff in range(len(codes)):
-        stop = end_of_line(text, start)
-        sense(text, start, stop, background, receptors)
-        normalise(receptors, glomeruli)
-        integrate(glomeruli, claws, sums)
-        filled = np.int64(0)
-        for kind in range(len(classes)):
-            first, last = classes[kind, 0], classes[kind, 0] + classes[kind, 1]
-            inhibit(sums[first:last], classes[kind, 3], firing[first:last])
-            filled = list_firing(firing[first:last].view(np.uint64), classes[kind, 2], codes[whiff], filled)
-        start = stop + 1
+@brief_kernel
+def encode(text: bytes, background: Levels, claws: Claws, classes: Classes, code: Codes) -> None:
+    """Smell `text`, and write its active cells to `code`."""
+    receptors, glomeruli = carray(stack(256), RECEPTORS, np.float32), carray(stack(128), RECEPTORS + 2, np.int16)
+    sums, flags = carray(stack(_SUM_BYTES), claws.shape[1], np.int16), stack(_WIDEST)
+    sense(text, background, receptors)
+    normalise(receptors, glomeruli)
+    glomeruli[RECEPTORS + 1] = 0
+    integrate(glomeruli, claws, sums)
+    filled = 0 * len(code)  # A literal 0 would compile `list_firing` twice.
+    for kind in range(len(classes)):
+        first, width = classes[kind, 0], classes[kind, 1]
+        inhibit(sums[first : first + width], classes[kind, 3], carray(flags, width, np.uint8))
+        filled = list_firing(carray(flags, width // 8, np.uint64), classes[kind, 2], code, filled)

@@ -51,7 +51,9 @@ def _percent(share: float | None) -> str:
 
 def _print_report(report: dict[str, Any]) -> None:
     probes, flies = report["probes"], list(report["novelty"])
-    print(f"Scored: {report['readers']:,} readers, {sum(probes.values()):,} probes, {report['choices']} choices each.\n")
+    print(
+        f"Scored: {report['readers']:,} readers, {sum(probes.values()):,} probes, {report['choices']} choices each.\n"
+    )
 
     header = ["fly", "odours that depress half", "alarms a day", "precision", "chance"]
     rows: list[list[Any]] = []
@@ -61,7 +63,9 @@ def _print_report(report: dict[str, Any]) -> None:
     print_table("1. Novelty in α'3", header, rows)
 
     columns = {f"{name}: {what}": own[what] for name, own in report["one_punishment"].items() for what in own}
-    rows = [[name, probes.get(name, ""), *(_percent(own[name]) for own in columns.values())] for name in [*probes, "mean"]]
+    rows = [
+        [name, probes.get(name, ""), *(_percent(own[name]) for own in columns.values())] for name in [*probes, "mean"]
+    ]
     print_table("2. One punishment, at each fly's own threshold", ["family", "later probes", *columns], rows)
 
     rows = [

@@ -48,7 +48,12 @@ class Decider:
             return ROUTINE if now < record.settled_until and now - served_at < RENEW_AFTER else _KNOWN
         if pattern == "/":
             return _HOME
-        if self.circuit and lessons.by_path and not route.is_media and (finding := self._by_lookalike(route, record.standing(now))):
+        if (
+            self.circuit
+            and lessons.by_path
+            and not route.is_media
+            and (finding := self._by_lookalike(route, record.standing(now)))
+        ):
             return finding
         if lesson and lesson.robot:
             return Finding(
@@ -86,7 +91,7 @@ class Decider:
         site = self.experience
         # Before the site has served anything, the fly cannot tell a probe's smell from the site's own.
         if self.circuit and site.pages and site.avoidance.targets and (whiffs := site.unfamiliar(marks)):
-            response, whiff = max(zip(site.avoidance.respond(whiffs), whiffs, strict=True))
+            response, whiff = max(zip(map(site.avoidance.respond, whiffs), whiffs, strict=True))
             if response >= AVOID:
                 return Finding(
                     Reason.SMELL, "Avoidance MBONs answer {:.2f} to `{}`, which many probes share.", response, whiff
@@ -119,6 +124,6 @@ class Decider:
         if standing is not Standing.SUSPECT or route.is_media:
             return Finding(Reason.UNREMARKABLE, "Nothing speaks against this path, and the client is {}.", standing)
         places = [mark.whiff for mark in landmarks(route.pattern) if mark.kind == "place"]
-        if self.circuit and places and (response := min(self.experience.approach.respond(places))) >= APPROACH:
+        if self.circuit and places and (response := min(map(self.experience.approach.respond, places))) >= APPROACH:
             return Finding(Reason.FAMILIAR, "Approach MBONs answer {:.2f}: it smells like the site's pages.", response)
         return Finding(Reason.SUSPECT, "This client was caught probing, and the site is not known to serve this page.")

@@ -5,7 +5,7 @@ The synapses depend only on which pages and probes are held, so workers that hol
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from flygate.brain.bank import Bank
 from flygate.gate import reflexes
@@ -25,6 +25,8 @@ LANDMARK_ONSET = 8
 SHARED_SECTION = 2
 SHARED_ALIEN = 3
 SHARED_PLAUSIBLE = 8  # For a type of file that the site has, or may well have.
+
+Key = TypeVar("Key")
 
 
 class Probe(NamedTuple):
@@ -155,7 +157,7 @@ class Experience:
                 self._stale.add("avoidance")
 
 
-def _tally(counts: Counter[Landmark] | Counter[str], key: Landmark | str, step: int) -> int:
+def _tally(counts: Counter[Key], key: Key, step: int) -> int:
     """Count up or down, and return the larger of the old and new counts."""
     count = counts.get(key, 0) + step
     if count:

@@ -41,6 +41,6 @@ def _trace(whiff: str, memory: str, bank: Bank) -> dict[str, Any]:
         "memory": memory,
         "receptors": [round(level, 2) for level in bank.fly.receptors(whiff).tolist()],
         "kenyon_cells": bank.fly.encode([whiff])[0].tolist(),
-        "response": round(bank.respond([whiff])[0], 2),
+        "response": round(bank.respond(whiff), 2),
         "mbons": {name: round(share, 2) for name, share in bank.respond_by_mbon(whiff).items()},
     }

@@ -92,8 +92,8 @@ class Likeness:
         weights = self.weights(pattern, with_type)
         shares: dict[str, float] = {}
         total = 0.0
-        for (whiff, weight), response in zip(weights.items(), self.bank.respond(list(weights)), strict=True):
-            if abs(response) >= self.threshold:
+        for whiff, weight in weights.items():
+            if abs(response := self.bank.respond(whiff)) >= self.threshold:
                 total += weight * max(-1, min(response, 1))
             if source := self.sources.get(whiff):
                 shares[source] = shares.get(source, 0) + weight

@@ -5,6 +5,7 @@ import re
 from typing import Literal, NamedTuple
 
 from flygate.brain.fly import Fly, shipped_fly
+from flygate.brain.warm_up import warm_up
 from flygate.gate.paths import ID
 from flygate.gate.reflexes import COMMON_DIRECTORIES, DOCUMENTS, MEDIA, PAGES
 from flygate.gate.robots import robot_name
@@ -93,4 +94,6 @@ def adapted(fly: Fly) -> Fly:
 
 @functools.cache
 def site_fly() -> Fly:
-    return adapted(shipped_fly())
+    fly = adapted(shipped_fly())
+    warm_up(fly)
+    return fly

@@ -19,7 +19,8 @@ SECRET = re.compile(
 
 # Denied once the site has shown that it does not run them. Matched against the pattern; the first match counts.
 STACKS = {
-    "WordPress": r"(?<!/tags)(?<!/tag)/wp-(?:admin|includes|json|content(?!/uploads))(?:/|$)|/(?:wp-[\w-]+|xmlrpc)\.php",
+    "WordPress": r"(?<!/tags)(?<!/tag)/wp-(?:admin|includes|json|content(?!/uploads))(?:/|$)"
+    r"|/(?:wp-[\w-]+|xmlrpc)\.php",
     "PHP": r"\.(?:php\d?|phtml)(?:/|$)|^/phpmyadmin(?:/|$)",
     "ASP": r"\.(?:aspx?|ashx|asmx|axd)(?:/|$)",
     "JSP": r"\.(?:jspa?|action)(?:/|$)",
@@ -49,10 +50,12 @@ COURTESY = re.compile(
 PAGES = frozenset({"", "html", "htm"})
 MEDIA = frozenset(
     "css js mjs map wasm png jpg jpeg gif svg webp avif ico bmp woff woff2 ttf otf eot mp3 mp4 m4a mov ogg wav webm "
-    "avi flv mkv mpg mpeg swf flac aac opus tif tiff heic xbm glb ps odt ods odp rtf mobi m3u8 ts vtt pdf epub doc docx xls xlsx ppt pptx webmanifest".split()
+    "avi flv mkv mpg mpeg swf flac aac opus tif tiff heic xbm glb ps odt ods odp rtf mobi m3u8 ts vtt "
+    "pdf epub doc docx xls xlsx ppt pptx webmanifest".split()
 )
 DOCUMENTS = frozenset(
-    "txt xml json rss atom csv md ics zip gz tgz xz bz2 zst tar rar jar iso msi pkg gem whl deb rpm dmg exe apk com org net io".split()
+    "txt xml json rss atom csv md ics zip gz tgz xz bz2 zst tar rar jar iso msi pkg gem whl deb rpm dmg "
+    "exe apk com org net io".split()
 )
 
 # Directories that sites commonly add, and that scanners try their lists under.

@@ -9,10 +9,10 @@ _WORD = re.compile(r"[a-z0-9][\w-]*(?:\.[a-z]{2,})*")
 _VERSION = re.compile(r"/[^\s;)]*|[-_ ]v?\d[\d._-]*+(?![a-z])")
 _PLATFORM = re.compile(r"\((?:linux|android|iphone|ipad|ipod|macintosh|windows|x11)\b[^)]*\)")
 _BROWSER_WORDS = frozenset(
-    "mozilla applewebkit webkit khtml like gecko chrome chromium crios safari mobile version firefox fxios edg edge edga "
-    "edgios opr opera opt samsungbrowser yabrowser ucbrowser miuibrowser huaweibrowser vivaldi brave duckduckgo ddg gsa "
-    "msie trident compatible windows nt win64 wow64 x64 x86 x86_64 x11 linux ubuntu android iphone ipad ios macintosh "
-    "intel mac os x cpu cros rv wv u k en en-us build".split()
+    "mozilla applewebkit webkit khtml like gecko chrome chromium crios safari mobile version firefox fxios edg edge "
+    "edga edgios opr opera opt samsungbrowser yabrowser ucbrowser miuibrowser huaweibrowser vivaldi brave duckduckgo "
+    "ddg gsa msie trident compatible windows nt win64 wow64 x64 x86 x86_64 x11 linux ubuntu android iphone ipad ios "
+    "macintosh intel mac os x cpu cros rv wv u k en en-us build".split()
 )
 
 

@@ -17,6 +17,7 @@ async def deny(scope: "Scope", send: "Send", reference: str) -> None:
         (b"x-flygate-id", reference.encode()),
     ]
     if scope["type"] == "websocket":
-        return await send({"type": "websocket.close", "code": 1008})  # Before an accept, the server sends a 403.
+        await send({"type": "websocket.close", "code": 1008})  # Before an accept, the server sends a 403.
+        return
     await send({"type": "http.response.start", "status": 403, "headers": headers})
     await send({"type": "http.response.body", "body": b"" if scope["method"] == "HEAD" else body})

@@ -17,7 +17,7 @@ class Exact:
 
     def scores(self, trials: Sequence[Trial]) -> Scores:
         punished = self.index[[trial.punished[0] for trial in trials]]
-        return (np.arange(self.index.max() + 1)[:, None] == punished).astype(np.float32)
+        return np.asarray(np.arange(self.index.max() + 1)[:, None] == punished, np.float32)
 
 
 class Cosine:

@@ -42,7 +42,7 @@ class Classic:
 
     def __init__(self, corpus: Corpus, circuit: Circuit) -> None:
         self.index = corpus.request_index
-        self.odours = [f"{target} {agent}".replace("\n", " ") for target, agent in corpus.requests]
+        self.odours = [f"{target} {agent}" for target, agent in corpus.requests]
         self.fly = Fly(circuit).adapted_to([self.odours[at] for at in self.index[corpus.background]])
         self._codes = self.fly.encode(self.odours)
         self._active = as_matrix(self._codes, np.ones_like(self._codes), len(circuit.kc_classes))

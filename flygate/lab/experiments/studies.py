@@ -44,7 +44,10 @@ def run(corpus: Corpus, circuit: Circuit, seed: int, wiring: bool, track: Track)
     scores = {name: fly.scores(single.trials) for name, fly in flies.items()}
     for name, fly in track(list(flies.items()), "flies"):
         avoided, alarms[name] = single.avoided(fly, scores[name], fly.avoids_above)
-        report["one_punishment"][name] = {"avoided": single.by_family(avoided), "readers": single.by_family(alarms[name])}
+        report["one_punishment"][name] = {
+            "avoided": single.by_family(avoided),
+            "readers": single.by_family(alarms[name]),
+        }
         report["novelty"][name] = novelty(corpus, circuit, fly.novelty_codes(), rng)
         report["six_punishments"][name] = breakdown(corpus, fly, [Trial(trial.punished) for trial in six])
         report["then_three_rewards"][name] = breakdown(corpus, fly, six)

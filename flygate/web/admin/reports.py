@@ -141,4 +141,4 @@ def _is_borderline(gate: Gate, decision: Report) -> bool:
     pattern, site = decision["pattern"], gate.mind.experience
     resemblance, _ = gate.mind.decider.lessons.resemblance(pattern)
     marks = site.unfamiliar([*landmarks(pattern), section(pattern)])
-    return max([resemblance, *site.avoidance.respond(marks)]) >= PARTLY_BAD
+    return max([resemblance, *map(site.avoidance.respond, marks)]) >= PARTLY_BAD
