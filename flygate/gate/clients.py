@@ -113,15 +113,18 @@ class Record:
     def as_news(self) -> list[Any]:
         return [self.pages, self.home, self.read_at, self.score, self.scored_at, self.tainted_at]
 
-    def merge(self, news: list[Any]) -> None:
-        """Take in another worker's view. Whichever came last, a page or a probe, decides the suspicion."""
+    def merge(self, news: list[Any]) -> bool:
+        """Take in another worker's view: the greater suspicion since the last page. Returns whether ours was."""
         pages, home, read_at, score, scored_at, tainted_at = news
-        if max(read_at, scored_at) > max(self.read_at, self.scored_at):
-            self.score, self.scored_at = score, scored_at
-            if score:
-                self.settled_until = 0.0
+        last_page, latest = max(read_at, self.read_at), max(scored_at, self.scored_at)
+        ours = self.suspicion(latest) if self.scored_at >= last_page else 0.0
+        theirs: float = score * 0.5 ** ((latest - scored_at) / HALF_LIFE) if scored_at >= last_page else 0.0
+        self.score, self.scored_at = max(ours, theirs), latest
+        if theirs:
+            self.settled_until = 0.0
         self.pages, self.home = max(self.pages, pages), self.home or home
         self.read_at, self.tainted_at = max(self.read_at, read_at), max(self.tainted_at, tainted_at)
+        return ours > theirs + 0.01
 
 
 class Clients:

@@ -19,8 +19,8 @@ TIMELINE_MINUTES = 180
 
 # An address (but not `Chrome/131.0.0.0`), a mailbox's name, a query or a token.
 _PRIVATE = re.compile(
-    r"(?<![\d.])(?<![a-z]/)\d+(?:\.\d+){3}|(?<![\w:])[\da-f]*(?::[\da-f]*){2,}|(?<![\w.+-])[\w.+-]++(?=@)|\?\S+"
-    r"|(?<![a-z\d])(?=[a-z]*+\d)[a-z\d]{16,}|\b[\da-f]{8}(?:-[\da-f]{4,12}){4}\b",
+    r"(?<![\d.])(?<![a-z]/)\d+(?:\.\d+){3}|(?<![a-z\d])[\da-f]*(?::[\da-f]*){2,}|(?<![\w.+-])[\w.+-]++(?=@)|\?\S+"
+    r"|(?<![a-z\d])(?=[a-z]*+\d)[a-z\d]{16,}|[\da-f]{8}(?:-[\da-f]{4,12}){4}",
     re.IGNORECASE,
 )
 

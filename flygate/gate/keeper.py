@@ -82,7 +82,7 @@ class Keeper:
     def start(self) -> None:
         # Where the app has not set logging up, Python shows only warnings.
         level = logging.INFO if logger.hasHandlers() or self.store.location == IN_PROCESS else logging.WARNING
-        logger.log(level, "flygate's memory is %s", self.store.location)
+        logger.log(level, "The memory is %s (flygate keeps what it learns there).", self.store.location)
         self.in_background = True
         background.start(self)
 
@@ -105,10 +105,8 @@ class Keeper:
         mind, now = self.mind, time.time()
         if not self._identity or self.trouble:  # Never write to a store that cannot be read.
             self.follow()
-        if not given and time.monotonic() >= self._compact_at:  # Before the write, which may need the room.
-            self._compact_at = time.monotonic() + HOUR
-            self._undone = {key: entry for key, entry in self._undone.items() if (entry.expires or 0) > now}
-            self.store.compact(now)
+        if self._write_failed:  # It may only lack room.
+            self._compact_if_due(now)
         pending = list(mind.unwritten)
         self._unsent += mind.client_news(now)
         if self.in_background:
@@ -120,6 +118,14 @@ class Keeper:
         for name in pending:
             mind.unwritten.pop(name, None)
         self.follow()
+        if not given:  # No operator waits for it.
+            self._compact_if_due(now)
+
+    def _compact_if_due(self, now: float) -> None:
+        if time.monotonic() >= self._compact_at:
+            self._compact_at = time.monotonic() + HOUR
+            self._undone = {key: entry for key, entry in self._undone.items() if (entry.expires or 0) > now}
+            self.store.compact(now)
 
     def _write(self, entries: list[Entry], clear: Collection[str] = ()) -> None:
         if self._write_failed and not entries:  # A read-only store must not pass for healthy.

@@ -121,7 +121,8 @@ class Mind:
             elif kind == "probe":
                 site.add_probe(key, Probe(*value))
             elif kind == "client":
-                self.clients.by_key(key).merge(value)
+                if (record := self.clients.by_key(key)).merge(value):  # The other worker wrote over our news.
+                    self.feedback.news.append(record)
             elif kind == "forgotten":
                 self._forget(key, value)
             else:

@@ -105,9 +105,10 @@ class Teacher:
         with self._keeper.lock:
             self._keeper.sync()
             keys = {client[:16].ljust(16, "-"), self._mind.clients.address_key(client)}
-            keys = {key for key in keys if self._mind.clients.get(key)}
-            self._keeper.sync([Entry("forgotten", key, time.time(), time.time() + REMOVALS_LAST) for key in keys])
-        return bool(keys)
+            records, now = [record for key in keys if (record := self._mind.clients.get(key))], time.time()
+            # The clock that dated the record may have been ahead of ours.
+            self._keeper.sync([Entry("forgotten", r.key, max(now, r.scored_at), now + REMOVALS_LAST) for r in records])
+        return bool(records)
 
     def forget_experience(self) -> None:
         """Drop all that was self-taught. The operator's lessons stay."""

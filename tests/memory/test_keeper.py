@@ -1,0 +1,121 @@
+"""Workers that share a memory agree, and store nothing private."""
+
+import gc
+import random
+import threading
+
+import pytest
+
+from flygate import Gate
+from flygate.memory.ledger import LIMITS
+from tests.memory.traffic import PROBE, SCANNER, live_a_little, settle, standing, state, visit
+from tests.servers import wait_until
+
+
+def test_lessons_and_news_of_a_client_reach_a_running_worker(worker):
+    first, second = worker(running=True), worker(running=True)
+    visit(first, "/.env", client=SCANNER, agent="Scanner")
+    wait_until(lambda: standing(second) == "caught probing")
+    second.teacher.forget_client(SCANNER)
+    wait_until(lambda: standing(first) == "new")
+    first.punish(PROBE)
+    wait_until(lambda: second.judge(f"/site{PROBE}").denied)
+
+
+def test_a_mild_miss_in_one_worker_does_not_clear_a_probe_in_another_but_a_page_does(worker):
+    first, second = worker(), worker()
+    visit(first, "/.env", client=SCANNER, agent="Scanner")
+    visit(second, "/missing", 404, SCANNER, "Scanner")
+    settle(first, second)
+    assert standing(first) == standing(second) == standing(worker()) == "caught probing"
+    visit(second, "/", 200, SCANNER, "Scanner")
+    settle(first, second)
+    assert standing(first) == standing(second) == standing(worker()) == "reading the site"
+
+
+def test_undo_leaves_every_worker_as_if_the_lesson_had_never_been_given(worker):
+    first, second = worker(), worker()
+    live_a_little(first)
+    first.punish("/other/thing.aspx")
+    before = state(first)
+    lesson = first.punish(PROBE)
+    second.sync()
+    assert second.mind.digest() == first.mind.digest() != before[3]
+    second.undo(lesson.id)
+    first.sync()
+    assert state(first) == state(second) == state(worker()) == before
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_whatever_workers_meet_and_in_whatever_order_they_end_with_the_same_synapses(worker, seed, monkeypatch):
+    monkeypatch.setattr("flygate.gate.experience.MAX_PROBES", 40)
+    monkeypatch.setitem(LIMITS, "probe", 40)
+    monkeypatch.setattr("flygate.gate.keeper.COMPACT_EVERY", 100)
+    dice, gates, given = random.Random(seed), [worker() for _ in range(3)], []
+    words = "shop posts admin old panel tools dumps data setup login".split()
+    for step in range(1, 1200):
+        gate, roll, stem = dice.choice(gates), dice.random(), "/" + "/".join(dice.sample(words, dice.randint(1, 3)))
+        if step == 300:
+            gate.teacher.forget_experience()
+        elif roll < 0.05:
+            gate.keeper.sync(most_events=5)
+        elif roll < 0.06:
+            given.append(dice.choice([gate.punish, gate.reward])(f"{stem}.cfm", force=True).id)
+        elif roll < 0.065 and given:
+            gate.undo(dice.choice(given))
+        elif roll < 0.2:
+            visit(gate, stem + dice.choice(["", "", "", ".php"]), client=f"198.51.100.{dice.randrange(50)}")
+        else:
+            visit(gate, stem + dice.choice([".php", ".sql", ".bak"]), 404, f"203.0.113.{dice.randrange(200)}")
+    settle(*gates)
+    assert gates[0].mind.experience.avoidance.targets
+    assert [state(gate) for gate in gates] == [state(worker())] * 3
+
+
+def test_a_flood_leaves_a_bounded_ledger_even_if_no_worker_lives_long(storage, worker, monkeypatch):
+    for kind in LIMITS:
+        monkeypatch.setitem(LIMITS, kind, 10)
+    monkeypatch.setattr("flygate.gate.keeper.COMPACT_EVERY", 100)
+    worker().punish(PROBE)
+    for life in range(8):
+        gate = worker()
+        for number in range(50):
+            name = "".join(random.Random(f"{life} {number}").choices("abcdefgh", k=5))
+            visit(gate, f"/{name}/.env", 404, f"10.0.{life}.{number}")
+            visit(gate, f"/{name}/page", 200, f"10.1.{life}.{number}")
+        gate.close()
+        assert storage.size() <= 10 * len(LIMITS) + 1
+    assert worker().judge(PROBE).denied
+
+
+def test_no_query_token_or_address_is_stored(storage, worker):
+    gate = worker()
+    token, uuid, mailbox = "k3J9xQ2mV8pL5nR7tY1w", "3f2b8c1e-9a4d-4e7f-b1c2-5d6e7f8a9b0c", "ada.lovelace"
+    addresses = ["203.0.113.77", "2001:db8:85a3::8a2e"]
+    private = [token, uuid, f"{mailbox}@example.org", *addresses]
+    for text in private:
+        for number, status in enumerate([200, 404]):
+            for path in f"/reset/{text}", f"/a/{text}/b.sql", f"/{text}/.env", f"/find?secretquery={text}":
+                for agent in f"Robot ({text}) +http://example.org/?secretquery=1", f"robot key_{text}", f"ip/{text}":
+                    if not (agent.startswith("ip/") and text == addresses[0]):  # That is how a version is written.
+                        visit(gate, path, status, addresses[number], agent)
+                gate.sync()
+        gate.punish(f"/lesson/{text}?secretquery=1", force=True)
+    gate.teacher.forget_client(addresses[0])
+    stored = storage.contents().decode("latin-1").lower()
+    assert "/reset/{id}" in stored
+    assert [text for text in [token, uuid, mailbox, *addresses, "secretquery"] if text.lower() in stored] == []
+
+
+def test_closing_stores_the_rest(storage):
+    with Gate(memory=storage.location) as gate:
+        visit(gate, "/about")
+    assert "/about" in Gate.copy_of(storage.location).mind.experience.pages
+
+
+def test_a_dropped_gate_takes_its_thread_with_it():
+    before = set(threading.enumerate())
+    gate = Gate(memory=":memory:")
+    (thread,) = set(threading.enumerate()) - before
+    del gate
+    wait_until(lambda: gc.collect() >= 0 and not thread.is_alive())

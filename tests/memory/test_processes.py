@@ -1,0 +1,125 @@
+"""Real processes: servers with several workers, forks, and kill -9."""
+
+import itertools
+import os
+import random
+import signal
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+import pytest
+
+from flygate import Gate
+from tests import servers
+from tests.memory.traffic import PROBE, SCANNER, TOKEN, live_a_little
+
+SERVERS = {
+    "uvicorn": "uvicorn --workers 2 --timeout-worker-healthcheck 60 --port {}",
+    "gunicorn": "gunicorn --preload --workers 2 --worker-class uvicorn.workers.UvicornWorker --bind 127.0.0.1:{}",
+}
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+
+
+def to_each_worker(port, stack):
+    """A connection stays with the worker that accepted it."""
+    clients = {}
+
+    def connect():
+        client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, verify=False)
+        client.headers["authorization"] = f"Bearer {TOKEN}"
+        stack.addfinalizer(client.close)
+        clients.setdefault(client.get("/_flygate/circuit").headers["x-process"], client)
+        return len(clients) == 2
+
+    servers.wait_until(connect, servers.START_TIMEOUT)
+    return clients
+
+
+@pytest.mark.parametrize("server", SERVERS)
+def test_all_workers_of_a_server_share_lessons_news_and_figures(storage, server, request, tmp_path):
+    pytest.importorskip(server)
+    port = servers.free_port()
+    command = [sys.executable, "-m", *SERVERS[server].format(port).split(), "tests.memory.app:app"]
+    memory = os.path.relpath(storage.location, tmp_path) if os.path.isabs(storage.location) else storage.location
+    settings = {"FLYGATE_MEMORY": memory, "FLYGATE_ADMIN_TOKEN": TOKEN, "PYTHONPATH": Path(__file__).parents[2]}
+    with servers.running(command, port, env=settings | {"HOME": tmp_path}, cwd=tmp_path) as process:
+        (_, first), (second_id, second) = to_each_worker(port, request).items()
+
+        def second_denies(path, client):
+            answer = second.get(path, headers={"x-forwarded-for": client})
+            return (answer.status_code, answer.headers["x-process"]) == (403, second_id)
+
+        assert f"memory is {storage.location}" in process.output()
+        assert first.get("/.env", headers={"x-forwarded-for": SCANNER}).status_code == 403
+        servers.wait_until(lambda: second_denies("/some-page", SCANNER))
+        lesson = first.post("/_flygate/punish", json={"path": "/about"}).json()
+        servers.wait_until(lambda: second_denies("/about", "198.51.100.1"))
+        first.delete(f"/_flygate/lessons/{lesson['id']}").raise_for_status()
+        servers.wait_until(lambda: not second_denies("/about", "198.51.100.1"))
+
+        def synapses():
+            return [worker["synapses"] for worker in first.get("/_flygate/stats").json()["workers"]]
+
+        servers.wait_until(lambda: len(seen := synapses()) == 2 and len(set(seen)) == 1)
+        assert "Traceback" not in process.output()
+
+
+def in_a_child(work):
+    if not (child := os.fork()):
+        try:
+            work()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    return child
+
+
+def test_threads_that_fork_at_once_leave_each_child_a_working_gate(worker):
+    gate = worker(running=True)
+    gate.punish(PROBE)
+
+    def fork_and_teach(number):
+        gate.keeper.reports("denial")
+        child = in_a_child(lambda: (signal.alarm(60), gate.punish(f"/{'abcdefgh'[number]}.cfm")))
+        return os.waitpid(child, 0)[1]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(fork_and_teach, range(8))) == [0] * 8
+    servers.wait_until(lambda: len(gate.teacher.lessons()) == 9)
+
+
+def test_no_acknowledged_lesson_or_undo_is_lost_in_100_rounds_of_kill_9(storage):
+    with Gate(memory=storage.location, background=False) as warm:
+        live_a_little(warm)
+        warm.undo(warm.punish(PROBE).id)
+    dice, held, undone = random.Random(0), set(), set()
+
+    def teach(pipe):
+        gate = Gate(memory=storage.location)
+        for number in itertools.count():
+            lesson = gate.punish(PROBE, note="x" * 900).id
+            if number % 2:
+                gate.undo(lesson)
+            os.write(pipe, f"{'-' if number % 2 else '+'}{lesson}\n".encode())
+
+    for _ in range(100):
+        output, pipe = os.pipe()
+        child = in_a_child(lambda pipe=pipe: teach(pipe))
+        os.close(pipe)
+        with open(output) as answers:
+            try:
+                lines = [answers.readline()]
+                time.sleep(dice.uniform(0, 0.03))
+            finally:
+                os.kill(child, signal.SIGKILL)
+            assert os.waitpid(child, 0)[1] == signal.SIGKILL
+            for line in lines + answers.readlines():
+                (held if line[0] == "+" else undone).add(line[1:].strip())
+    stored = set(Gate.copy_of(storage.location).mind.lessons)
+    assert len(held) >= 100
+    assert undone
+    assert (held - stored, undone & stored) == (set(), set())
