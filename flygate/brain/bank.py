@@ -6,7 +6,9 @@ so a whiff's onset picks, for each active cell, one of its real connections and 
 Whiffs that begin alike use the same synapses, and generalise as far as their codes overlap.
 """
 
+import copy
 from collections.abc import Collection, Mapping, Sequence
+from typing import Self
 
 import numpy as np
 from numba import carray
@@ -86,14 +88,20 @@ class Bank:
     """The synapses onto some MBONs, taught to give each whiff its target. An untaught whiff gives about 0."""
 
     def __init__(self, fly: Fly, mbon_types: Collection[str], onset: int, targets: Mapping[str, float]) -> None:
-        self.fly, self.mbon_types, self.onset, self.targets = fly, mbon_types, onset, targets
+        self.fly, self.mbon_types, self.onset = fly, mbon_types, onset
         self._mbons = np.flatnonzero([kind in mbon_types for kind in fly.circuit.mbon_types])
         self._connected = fly.circuit.kc_mbon[:, self._mbons] > 0
         self._offsets = np.append(0, self._connected.sum(axis=1).cumsum()).astype(np.uint32)
-        self.change = np.zeros(self._offsets[-1] + 1, np.float32)
-        rehearse(self.picks(list(targets)), np.array(list(targets.values()), np.float32), self.change)
-        self._wiring = fly.background, fly.claws, fly.classes, onset, self._offsets, self.change
-        self._responses: dict[str, float] = {}
+        self._taught: dict[str, Picks] = {}
+        self._teach(targets)
+
+    def retaught(self, targets: Mapping[str, float]) -> Self:
+        """The same as a new bank with these targets, sooner."""
+        if list(targets.items()) == list(self.targets.items()):
+            return self
+        bank = copy.copy(self)
+        bank._teach(targets)
+        return bank
 
     def respond(self, whiff: str) -> float:
         response = self._responses.get(whiff)
@@ -117,3 +125,12 @@ class Bank:
         for whiff, code, own in zip(whiffs, codes, picks, strict=True):
             pick_connections(as_bytes(whiff), self.onset, code, self._offsets, own)
         return picks
+
+    def _teach(self, targets: Mapping[str, float]) -> None:
+        fly, known = self.fly, self._taught
+        self._taught = {whiff: known[whiff] if whiff in known else self.picks([whiff])[0] for whiff in targets}
+        picks = np.array(list(self._taught.values()), np.uint32).reshape(len(targets), fly.active_cells)
+        self.targets, self.change = targets, np.zeros(self._offsets[-1] + 1, np.float32)
+        rehearse(picks, np.array(list(targets.values()), np.float32), self.change)
+        self._wiring = fly.background, fly.claws, fly.classes, self.onset, self._offsets, self.change
+        self._responses: dict[str, float] = {}

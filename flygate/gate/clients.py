@@ -79,20 +79,21 @@ class Record:
 
     def suspect(self, amount: float, ceiling: float, now: float) -> None:
         before = self.suspicion(now)
-        self.score, self.scored_at = max(before, min(before + amount, ceiling)), now
+        self.score = before + amount if before + amount < ceiling else before if before > ceiling else ceiling
+        self.scored_at = now
         self.settled_until = 0.0
         if self.score >= TAINTED:
             self.tainted_at = now
-        if self.address:  # One User-Agent adds at most 1 to its address.
-            self.address.suspect(min(self.score, 1) - min(before, 1), ceiling, now)
+        if self.address and before < 1:  # One User-Agent adds at most 1 to its address.
+            self.address.suspect(min(self.score, 1) - before, ceiling, now)
 
     def note_miss(self, pattern: str, real: bool, now: float) -> bool:
         """Returns whether it is news."""
         if (pattern, real) in self.misses and abs(now - self.scored_at) < HALF_LIFE:
             return False
-        kept = self.misses[1 - MAX_MISSES :]
-        self._taught = max(self._taught - (len(self.misses) - len(kept)), 0)
-        self.misses = (*kept, (pattern, real))
+        if self._taught and len(self.misses) == MAX_MISSES:
+            self._taught -= 1
+        self.misses = (*self.misses[1 - MAX_MISSES :], (pattern, real))
         return True
 
     def take_misses(self) -> tuple[tuple[str, bool], ...]:

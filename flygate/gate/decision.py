@@ -15,6 +15,7 @@ APPROACH = 0.7
 _KNOWN = Finding(Reason.KNOWN_PAGE, "The site is known to serve this page.")
 # Neither the page nor the reader needs renewing, so the response need not be watched. Most requests end here.
 ROUTINE = Finding(_KNOWN.reason, _KNOWN.sentence)
+_SECRET = Finding(Reason.SECRET, "Reflex: the path names a secret.")
 _READER = Finding(Reason.READER, "This client has been reading the site.")
 _HOME = Finding(Reason.KNOWN_PAGE, "The home page is open to all, so a wrongly denied reader can start over.")
 
@@ -37,7 +38,7 @@ class Decider:
             reason = Reason.PUNISHED if lesson.kind == "punish" else Reason.REWARDED
             return Finding(reason, "An operator has {} this path, in lesson {}.", reason, lesson.id)
         if route.secret:
-            return Finding(Reason.SECRET, "Reflex: the path names a secret.")
+            return _SECRET
         if lessons.by_robot and (lesson := lessons.about_agent(user_agent)) and lesson.kind == "punish":
             return Finding(
                 Reason.PUNISHED_ROBOT, "An operator has punished the robot {}, in lesson {}.", lesson.robot, lesson.id

@@ -9,17 +9,19 @@ from typing import NamedTuple, TypeVar
 
 from flygate.brain.bank import Bank
 from flygate.gate import reflexes
-from flygate.gate.parts import Landmark, directories_of, file_type, landmarks, section, site_fly, words_in
+from flygate.gate.parts import Landmark, all_marks, directories_of, file_type, section, site_fly, words_in
 
 DAY = 86_400
 MAX_PAGES, PAGE_DAYS = 20_000, 30
 MAX_PROBES, PROBE_DAYS = 5_000, 14
 MAX_MISSES = 3
+RENEW_PROBE_AFTER = 3 * DAY
 
 AVOIDANCE_MBONS = ("MBON20", "MBON21", "MBON22", "MBON29", "MBON30", "MBON31", "MBON32")
 APPROACH_MBONS = ("MBON01", "MBON23", "MBON24", "MBON35")
 AVOIDED_LANDMARKS, FAVOURED_LANDMARKS = 128, 96  # More would blur the answers to whiffs that were never taught.
 LANDMARK_ONSET = 8
+PATIENCE = 32
 
 # How many probes must share a landmark before it is punished.
 SHARED_SECTION = 2
@@ -44,8 +46,10 @@ class Experience:
         self.stacks_served: Counter[str] = Counter()
         self._stacks_missed: Counter[str] = Counter()
         self._probe_landmarks: Counter[Landmark] = Counter()
-        self._stale = {"avoidance", "approach"}
-        self.consolidate()
+        self.avoidance = Bank(site_fly(), AVOIDANCE_MBONS, LANDMARK_ONSET, {})
+        self.approach = Bank(site_fly(), APPROACH_MBONS, LANDMARK_ONSET, {})
+        # Changes that each bank, and the site's smell, have yet to take in.
+        self._to_avoid = self._to_approach = self._to_habituate = 0
 
     def add_page(self, pattern: str, time: float) -> None:
         if pattern not in self.pages:
@@ -56,11 +60,19 @@ class Experience:
         if self.pages.pop(pattern, None) is not None:
             self._count_page(pattern, -1)
 
+    def is_news(self, pattern: str, missed: bool, time: float) -> bool:
+        held = self.probes.get(pattern)
+        if held is None or (missed and held.misses < MAX_MISSES):
+            return True
+        # Only the site's own answer renews a miss, or a denial would keep itself alive.
+        return missed == bool(held.misses) and time - held.time > RENEW_PROBE_AFTER
+
     def add_probe(self, pattern: str, probe: Probe) -> str | None:
         """Returns the oldest probe, if it had to make room."""
-        self._count_probe(pattern, probe, 1)
-        self.remove_probe(pattern)
+        held = self.probes.pop(pattern, None)
         self.probes[pattern] = probe
+        if held is None or held.misses != probe.misses:
+            self._count_probe(pattern, held, probe)
         if len(self.probes) <= MAX_PROBES:
             return None
         self.remove_probe(oldest := next(iter(self.probes)))
@@ -68,14 +80,14 @@ class Experience:
 
     def remove_probe(self, pattern: str) -> None:
         if probe := self.probes.pop(pattern, None):
-            self._count_probe(pattern, probe, -1)
+            self._count_probe(pattern, probe, None)
 
     def fade(self, now: float) -> None:
         """Drop what has not been renewed. Time counts in whole days, on which workers agree."""
-        today = now // DAY
-        for pattern in [page for page, time in self.pages.items() if today - time // DAY > PAGE_DAYS]:
+        oldest_page, oldest_probe = ((now // DAY - days) * DAY for days in (PAGE_DAYS, PROBE_DAYS))
+        for pattern in [pattern for pattern, time in self.pages.items() if time < oldest_page]:
             self.remove_page(pattern)
-        for pattern in [probe for probe, (time, _) in self.probes.items() if today - time // DAY > PROBE_DAYS]:
+        for pattern in [pattern for pattern, probe in self.probes.items() if probe[0] < oldest_probe]:
             self.remove_probe(pattern)
 
     def lacks(self, stack: str) -> bool:
@@ -96,16 +108,21 @@ class Experience:
         """The fly has habituated to what the site's own pages smell of, so it smells only the rest."""
         return [mark.whiff for mark in marks if mark not in self.site_landmarks and not mark.is_common]
 
-    def consolidate(self) -> bool:
-        """Rebuild the synapses where what they should hold has changed. Returns whether the site's smell has."""
-        stale, self._stale = self._stale, set()
-        if "avoidance" in stale:
+    def consolidate(self, patient: bool = False) -> bool:
+        """Rebuild the synapses where what they should hold has changed. Returns whether the site's smell has.
+
+        A `patient` call lets changes gather, the longer the more has been learned, so it is cheap enough for every row
+        of a log.
+        """
+        if self._to_avoid > patient * len(self.avoidance.targets) ** 2 // PATIENCE:
             shared = [(mark, n) for mark, n in self._probe_landmarks.items() if n > 1 and self._is_telling(mark, n)]
-            self.avoidance = Bank(site_fly(), AVOIDANCE_MBONS, LANDMARK_ONSET, _commonest(shared, AVOIDED_LANDMARKS))
-        if "approach" in stale:
+            self.avoidance, self._to_avoid = self.avoidance.retaught(_commonest(shared, AVOIDED_LANDMARKS)), 0
+        if self._to_approach > patient * len(self.approach.targets) ** 2 // PATIENCE:
             places = [(mark, n) for mark, n in self.site_landmarks.items() if n > 1 and mark.kind == "place"]
-            self.approach = Bank(site_fly(), APPROACH_MBONS, LANDMARK_ONSET, _commonest(places, FAVOURED_LANDMARKS))
-        return "background" in stale
+            self.approach, self._to_approach = self.approach.retaught(_commonest(places, FAVOURED_LANDMARKS)), 0
+        if changed := self._to_habituate > patient * len(self.pages) // PATIENCE:
+            self._to_habituate = 0
+        return changed
 
     def _is_telling(self, mark: Landmark, probes: int) -> bool:
         if mark in self.site_landmarks or mark.is_common:
@@ -120,7 +137,7 @@ class Experience:
         return probes >= SHARED_PLAUSIBLE and mark.name not in reflexes.COMMON_DIRECTORIES
 
     def _count_page(self, pattern: str, step: int) -> None:
-        marks = [*landmarks(pattern), section(pattern)]
+        marks = list(all_marks(pattern))
         if stack := reflexes.stack_of(pattern):
             for running in reflexes.with_base(stack):
                 self.stacks_served[running] += step
@@ -134,27 +151,26 @@ class Experience:
             _tally(self.segments, segment, step)
         for word in words_in(" ".join(directories)):
             _tally(self.words, word, step)
-        self._stale.add("background")
+        self._to_habituate += 1
         for mark in marks:
             count = _tally(self.site_landmarks, mark, step)
             if count == 1 and (mark in self._probe_landmarks or mark.kind == "type"):
-                self._stale.add("avoidance")
-            elif count > 1 and mark.kind == "place" and count & (count - 1) == 0:
-                self._stale.add("approach")
+                self._to_avoid += 1
+            elif count > 1 and mark.kind == "place" and _rank(count) != _rank(count - 1):
+                self._to_approach += 1
 
-    def _count_probe(self, pattern: str, probe: Probe, step: int) -> None:
-        for stack in reflexes.with_base(reflexes.stack_of(pattern)):
-            self._stacks_missed[stack] += step * probe.misses
-        for mark in [*landmarks(pattern), section(pattern)]:
-            # Several scanners that miss the same file speak against its type, but not against its name or place.
-            weight = max(probe.misses, 1) if mark.kind in ("type", "section") else 1
-            count = _tally(self._probe_landmarks, mark, step * weight)
-            if (
-                count > 1
-                and self._is_telling(mark, count)
-                and (count.bit_length() != (count - weight).bit_length() or not self._is_telling(mark, count - weight))
-            ):
-                self._stale.add("avoidance")
+    def _count_probe(self, pattern: str, old: Probe | None, new: Probe | None) -> None:
+        was, now = old.misses if old else 0, new.misses if new else 0
+        if was != now:
+            for stack in reflexes.with_base(reflexes.stack_of(pattern)):
+                self._stacks_missed[stack] += now - was
+        # Several scanners that miss the same file speak against its type, but not against its name or place.
+        once, weighted = bool(new) - bool(old), (now or bool(new)) - (was or bool(old))
+        for mark in all_marks(pattern):
+            if step := weighted if mark.kind in ("type", "section") else once:
+                count = _tally(self._probe_landmarks, mark, step)
+                if count > 1 and _rank(count) != _rank(count - abs(step)):
+                    self._to_avoid += 1
 
 
 def _tally(counts: Counter[Key], key: Key, step: int) -> int:
@@ -167,7 +183,11 @@ def _tally(counts: Counter[Key], key: Key, step: int) -> int:
     return max(count, count - step)
 
 
+def _rank(count: int) -> int:
+    """Counts are compared coarsely, so the choice of landmarks seldom changes. Each SHARED_… number begins a rank."""
+    return count.bit_length() + (count >= SHARED_ALIEN)
+
+
 def _commonest(counts: Iterable[tuple[Landmark, int]], limit: int) -> dict[str, float]:
-    """Counts are compared by their power of two, so the choice seldom changes."""
-    ranked = sorted((-count.bit_length(), mark.whiff) for mark, count in counts)
-    return {whiff: 1.0 for _, whiff in ranked[:limit]}
+    ranked = sorted([(-_rank(count), mark) for mark, count in counts])
+    return dict.fromkeys(sorted([mark.whiff for _, mark in ranked[:limit]]), 1.0)

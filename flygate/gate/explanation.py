@@ -4,14 +4,14 @@ from typing import Any
 
 from flygate.brain.bank import Bank
 from flygate.gate.decision import Decider
-from flygate.gate.parts import landmarks, section
+from flygate.gate.parts import all_marks, landmarks
 from flygate.gate.verdict import Verdict
 
 
 def explain(verdict: Verdict, decider: Decider) -> dict[str, Any]:
     route, record, site, lessons = verdict.route, verdict.record, decider.experience, decider.lessons
     resemblance, nearest = lessons.resemblance(route.pattern)
-    marks = site.unfamiliar([*landmarks(route.pattern), section(route.pattern)])
+    marks = site.unfamiliar(all_marks(route.pattern))
     whiffs = [
         *(_trace(whiff, "lessons", lessons.likeness.bank) for whiff in lessons.likeness.weights(route.pattern)),
         *(_trace(mark, "avoidance", site.avoidance) for mark in marks),

@@ -115,13 +115,14 @@ class Feedback:
         record.suspect(*evidence, now)
         self.news.append(record)
         if record.score >= CAUGHT + (record.pages > 0) and len(self.events) < 2 * MAX_WAITING:
-            self.events.extend(("miss" if real else "probe", pattern, now) for pattern, real in record.take_misses())
+            for pattern, missed_it in record.take_misses():
+                if self.decider.experience.is_news(pattern, missed_it, now):
+                    self.events.append(("miss" if missed_it else "probe", pattern, now))
 
 
 def is_embedded(headers: Headers) -> bool:
     """Another site's page may have made this browser ask, so the request is not the client's doing."""
-    return any(
-        (name.lower(), value[:10]) == (b"sec-fetch-site", b"cross-site")
-        or (name.lower(), value[:6]) == (b"accept", b"image/")
-        for name, value in headers
-    )
+    for name, value in headers:
+        if value.startswith((b"cross-site", b"image/")) and name.lower() in (b"sec-fetch-site", b"accept"):
+            return True
+    return False

@@ -217,4 +217,4 @@ class Gate:
     def _learn_if_alone(self, now: float) -> None:
         if not self._background and self._feedback.events:
             with self.keeper.lock:
-                self.mind.learn(now)
+                self.mind.learn(now, patient=True)

@@ -37,7 +37,7 @@ class Mind:
         self.notes[kind, key] = value
         self.unwritten[kind, key] = None
 
-    def learn(self, now: float, most_events: int = sys.maxsize) -> None:
+    def learn(self, now: float, most_events: int = sys.maxsize, patient: bool = False) -> None:
         """Take in queued events, let time pass, and bring the synapses up to date."""
         site, events = self.experience, self.feedback.events
         for _ in range(min(len(events), most_events)):
@@ -59,7 +59,7 @@ class Mind:
             site.fade(now)
             self.decider.just_served.clear()
             self._lessons_changed |= bool(self.lessons)
-        site_changed = site.consolidate()
+        site_changed = site.consolidate(patient)
         if self._lessons_changed:
             self._lessons_changed = False
             self.decider.lessons = Lessons(self.lessons.values(), site, now)
@@ -70,9 +70,8 @@ class Mind:
 
     def _learn_probe(self, pattern: str, time: float, missed: bool) -> None:
         site = self.experience
-        learned_at, misses = site.probes.get(pattern, (-math.inf, 0))
-        # Only the site's own answer renews a miss, or a denial would keep itself alive.
-        if (missed and misses < MAX_MISSES) or (missed == bool(misses) and time - learned_at > DAY):
+        if site.is_news(pattern, missed, time):
+            misses = site.probes[pattern].misses if pattern in site.probes else 0
             if dropped := site.add_probe(pattern, Probe(time, min(misses + missed, MAX_MISSES))):
                 self.unwritten.pop(("probe", dropped), None)
             self.unwritten["probe", pattern] = None

@@ -56,6 +56,7 @@ def directories_of(pattern: str) -> list[str]:
     return directories
 
 
+@functools.lru_cache(256)
 def file_type(ending: str) -> Landmark:
     return Landmark("type", ending, "")
 
@@ -75,6 +76,11 @@ def landmarks(pattern: str) -> list[Landmark]:
 def section(pattern: str) -> Landmark:
     """The first segment. It can be a page's name, so it counts only against a client that has already missed."""
     return Landmark("section", "", pattern[1:].partition("/")[0])
+
+
+@functools.lru_cache(8192)
+def all_marks(pattern: str) -> tuple[Landmark, ...]:
+    return *landmarks(pattern), section(pattern)
 
 
 def words_in(text: str, most: int = MAX_WORDS) -> list[str]:

@@ -6,7 +6,7 @@ from flygate.gate.paths import MAX_PATH, decode, pattern_of, resolve
 
 
 class Route:
-    __slots__ = ("allowed", "ending", "is_media", "is_odd", "pattern", "secret", "stack", "too_long")
+    __slots__ = ("allowed", "ending", "is_courtesy", "is_media", "is_odd", "pattern", "secret", "stack", "too_long")
 
     def __init__(self, path: str, allowed_prefixes: tuple[str, ...] = (), innate: bool = True) -> None:
         self.too_long = len(path) > MAX_PATH
@@ -22,6 +22,7 @@ class Route:
         self.allowed = bool(allowed_prefixes) and all(
             f"{spelling.lower()}/".startswith(allowed_prefixes) for spelling in (path, decoded, resolved)
         )
+        self.is_courtesy = "." in pattern and bool(reflexes.COURTESY.match(pattern))
         self.is_media = ending in reflexes.MEDIA
         # A script, a backup, a dotfile: not the kind of address that links lead to on any site.
         self.is_odd = (
@@ -29,10 +30,6 @@ class Route:
             or bool(self.stack and not self.is_media)
             or ("/." in pattern and "/.well-known" not in pattern)
         )
-
-    @property
-    def is_courtesy(self) -> bool:
-        return bool(reflexes.COURTESY.match(self.pattern))
 
     @property
     def is_content(self) -> bool:
