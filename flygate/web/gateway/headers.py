@@ -22,6 +22,8 @@ def end_to_end(headers: RawHeaders) -> list[tuple[bytes, bytes]]:
     """Without the hop-by-hop headers, including those that `Connection` names. Names come back in lower case."""
     lowered = [(name.lower(), value) for name, value in headers]
     named = {word.strip() for name, value in lowered if name == b"connection" for word in value.lower().split(b",")}
+    if any(name == b"transfer-encoding" for name, _ in lowered):  # It overrides the length (RFC 9112, section 6.3).
+        named.add(b"content-length")
     return [header for header in lowered if header[0] not in HOP_BY_HOP and header[0] not in named]
 
 

@@ -18,7 +18,8 @@ class ReverseProxy:
         self._upstream, self._trusted_proxies = upstream, trusted_proxies
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not scope["raw_path"].startswith(b"/") or scope.get("method") == "CONNECT":
+        # An upstream may cut the path at "#", and serve what the gate has not judged.
+        if not scope["raw_path"].startswith(b"/") or b"#" in scope["raw_path"] or scope.get("method") == "CONNECT":
             return await answer(scope, send, 400, "The request must name a path.")
         upstream, headers = self._upstream, upstream_headers(scope, self._trusted_proxies)
         if scope["type"] == "websocket":

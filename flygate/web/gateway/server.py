@@ -16,6 +16,7 @@ from flygate.memory.location import open_store
 from flygate.web.gateway.answers import logger
 from flygate.web.gateway.app import Gateway
 from flygate.web.gateway.options import Options
+from flygate.web.gateway.upstream import MAX_HEADER_BYTES
 from flygate.web.gateway.websocket import MAX_MESSAGE
 
 
@@ -53,6 +54,9 @@ def serve(options: Options) -> None:
         host=options.host,
         port=options.port,
         workers=options.workers,
+        # httptools loses the body of a request with `Upgrade: h2c`, which Java's client sends by default.
+        http="h11" if options.upstream else "auto",
+        h11_max_incomplete_event_size=MAX_HEADER_BYTES,
         proxy_headers=False,  # uvicorn would believe X-Forwarded-For from any loopback peer.
         ws="none" if options.forward_auth else "auto",  # Caddy's subrequest repeats a visitor's Upgrade.
         ws_max_size=MAX_MESSAGE,

@@ -143,6 +143,27 @@ def test_carries_a_large_upload(port, chunked):
     assert ("content-length" in dict(report["headers"])) != chunked
 
 
+@pytest.mark.parametrize(
+    ("headers", "body"),
+    [
+        ({"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAMAAABk"}, b"a form"),
+        ({"Transfer-Encoding": "chunked", "Content-Length": "99"}, b"6\r\na form\r\n0\r\n\r\n"),
+    ],
+    ids=["offers HTTP/2, as Java does", "states two lengths"],
+)
+def test_a_body_arrives_whole(port, headers, body):
+    assert ask(port, "/echo", headers, "POST", body).json()["size"] == 6
+
+
+@pytest.mark.parametrize(("method", "target"), [("OPTIONS", "*"), ("CONNECT", "/"), ("GET", "/about#more")])
+def test_refuses_a_target_that_is_no_path(port, method, target):
+    assert ask(port, target, method=method).status == 400
+
+
+def test_carries_large_headers(port):
+    assert ["cookie", "a" * 30_000] in seen(port, {"Cookie": "a" * 30_000})
+
+
 @pytest.mark.parametrize("body", [None, b"ignored"])
 def test_streams_and_hangs_up_when_the_visitor_leaves(port, site, body):
     with connect(port) as connection:
