@@ -27,8 +27,10 @@ def iso_time(text: str) -> float:
 
 def common_log_time(text: str) -> float:
     """Read `29/Jan/2025:00:09:32 +0000`."""
-    second, _, zone = text[18:].partition(" ")
-    return midnight(text[:11], zone) + since_midnight(text[12:17]) + float(second)
+    seconds, _, zone = text[18:].partition(" ")
+    if not 0 <= (second := float(seconds)) < 61:
+        raise ValueError("no time of day")
+    return midnight(text[:11], zone) + since_midnight(text[12:17]) + second
 
 
 @lru_cache(4096)
