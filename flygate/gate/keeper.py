@@ -19,6 +19,7 @@ from flygate.gate.mind import Mind
 from flygate.memory.ledger import IN_PROCESS, LIMITS, Changes, Entry, Store, unusable
 
 EVENTS_PER_TICK = 200  # Learning shares the interpreter with requests, so it takes a few percent at most.
+REBUILD_SHARE, LONGEST_REST = 0.01, 5.0  # Of the time, for rebuilding self-taught synapses. Seconds.
 COMPACT_EVERY = 10_000  # Entries written, on average. Chance picks the moment, so short-lived workers do their share.
 HOUR = 3600.0
 MAX_UNSENT = 5_000  # News and reports that wait for a store that takes no writes.
@@ -39,14 +40,17 @@ class Keeper:
         self._identity, self._cursor = "", 0
         self._undone: dict[str, Entry] = {}  # In case the store loses them.
         self._unsent: list[Entry] = []
-        self._compact_at = time.monotonic() + HOUR
+        self._compact_at, self._rebuild_at = time.monotonic() + HOUR, -math.inf
         self._write_failed = self._reread = False
 
-    def sync(self, entries: Sequence[Entry] = (), clear: Collection[str] = (), most_events: int = sys.maxsize) -> None:
-        """Store what this worker has learned, and any `entries`. Then learn what the others have stored."""
+    def sync(self, entries: Sequence[Entry] = (), clear: Collection[str] = (), gently: bool = False) -> None:
+        """Store what this worker has learned, and any `entries`. Then learn what the others have stored.
+
+        `gently` leaves some of the learning for later, to spare the requests.
+        """
         with self.lock:
             try:
-                self._learn(most_events)
+                self._learn(EVENTS_PER_TICK if gently else sys.maxsize, rebuild=False)
                 self._exchange(entries, clear)
             except StorageError as error:
                 if self.in_background and not self.trouble:
@@ -54,7 +58,7 @@ class Keeper:
                 self.trouble = str(error)
                 raise
             finally:
-                self._learn(0)
+                self._learn(0, rebuild=not gently or time.monotonic() >= self._rebuild_at)
             if self.trouble:
                 logger.warning("The memory %s is back.", self.store.location)
                 self.trouble = None
@@ -90,7 +94,7 @@ class Keeper:
         self.stopped.set()
 
     def tick(self) -> None:
-        self.sync(most_events=EVENTS_PER_TICK)
+        self.sync(gently=True)
 
     def after_fork(self) -> None:
         self.lock, self.stopped, self.journal, self._unsent = threading.RLock(), threading.Event(), Journal(), []
@@ -161,8 +165,11 @@ class Keeper:
         self._write(lost)
         logger.warning("The memory %s had lost entries. This worker gave %d back.", self.store.location, len(lost))
 
-    def _learn(self, most_events: int) -> None:
+    def _learn(self, most_events: int, rebuild: bool) -> None:
         # Without the background, the caller's clock rules, and that may be a log's.
         now = time.time() if self.in_background else self.mind.clock
         self._reread |= now < self.mind.clock - HOUR  # What faded under a wrong clock may still be stored.
-        self.mind.learn(now, most_events)
+        start = time.thread_time()
+        self.mind.learn(now, most_events, rebuild=rebuild)
+        if rebuild:
+            self._rebuild_at = time.monotonic() + min((time.thread_time() - start) / REBUILD_SHARE, LONGEST_REST)

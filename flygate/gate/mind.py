@@ -37,8 +37,8 @@ class Mind:
         self.notes[kind, key] = value
         self.unwritten[kind, key] = None
 
-    def learn(self, now: float, most_events: int = sys.maxsize, patient: bool = False) -> None:
-        """Take in queued events, let time pass, and bring the synapses up to date."""
+    def learn(self, now: float, most_events: int = sys.maxsize, patient: bool = False, rebuild: bool = True) -> None:
+        """Take in queued events and lessons, and let time pass. Self-taught synapses wait for a `rebuild`."""
         site, events = self.experience, self.feedback.events
         for _ in range(min(len(events), most_events)):
             event, pattern, time = events.popleft()
@@ -59,7 +59,7 @@ class Mind:
             site.fade(now)
             self.decider.just_served.clear()
             self._lessons_changed |= bool(self.lessons)
-        site_changed = site.consolidate(patient)
+        site_changed = rebuild and site.consolidate(patient)
         if self._lessons_changed:
             self._lessons_changed = False
             self.decider.lessons = Lessons(self.lessons.values(), site, now)

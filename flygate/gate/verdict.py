@@ -1,10 +1,16 @@
 """What the gate decided about one request, and why."""
 
 import enum
-import secrets
+import os
+import random
 
 from flygate.gate.clients import Record
 from flygate.gate.route import Route
+
+# Not `secrets`: a system call would hand the interpreter to the learning thread in the middle of a request.
+_ids = random.Random()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_ids.seed)
 
 
 class Reason(enum.StrEnum):
@@ -86,7 +92,7 @@ class Verdict:
     def id(self) -> str:
         """A random reference that a denied reader can quote."""
         if not hasattr(self, "_id"):
-            self._id = secrets.token_hex(5)
+            self._id = f"{_ids.getrandbits(40):010x}"
         return self._id
 
     def __repr__(self) -> str:

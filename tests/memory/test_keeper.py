@@ -51,6 +51,7 @@ def test_whatever_workers_meet_and_in_whatever_order_they_end_with_the_same_syna
     monkeypatch.setattr("flygate.gate.experience.MAX_PROBES", 40)
     monkeypatch.setitem(LIMITS, "probe", 40)
     monkeypatch.setattr("flygate.gate.keeper.COMPACT_EVERY", 100)
+    monkeypatch.setattr("flygate.gate.keeper.EVENTS_PER_TICK", 5)
     dice, gates, given = random.Random(seed), [worker() for _ in range(3)], []
     words = "shop posts admin old panel tools dumps data setup login".split()
     for step in range(1, 1200):
@@ -58,7 +59,7 @@ def test_whatever_workers_meet_and_in_whatever_order_they_end_with_the_same_syna
         if step == 300:
             gate.teacher.forget_experience()
         elif roll < 0.05:
-            gate.keeper.sync(most_events=5)
+            gate.keeper.tick()
         elif roll < 0.06:
             given.append(dice.choice([gate.punish, gate.reward])(f"{stem}.cfm", force=True).id)
         elif roll < 0.065 and given:
