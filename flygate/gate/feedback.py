@@ -29,6 +29,9 @@ MISS = Evidence(0.25, 0.7)
 REDIRECT = Evidence(0.11, 0.3)
 
 _EXCUSED = frozenset({Reason.KNOWN_PAGE, Reason.ALLOWED_PATH, Reason.ALLOWED_NETWORK, Reason.REWARDED})
+# Undoing a lesson must undo all that it did, so a denial that only a lesson caused teaches nothing.
+_LEAVE_NO_TRACE = frozenset({Reason.PUNISHED, Reason.PUNISHED_ROBOT, Reason.LOOKALIKE, Reason.TOO_LONG})
+_BY_RECORD = frozenset({Reason.DOUBTED, Reason.SUSPECT})
 _SUSPECT = Reason.SUSPECT
 
 
@@ -42,15 +45,18 @@ class Feedback:
         self._fallbacks = FallbackDetector(lambda pattern, time: self.events.append(("fallback", pattern, time)))
 
     def denied(self, verdict: Verdict, headers: Headers) -> None:
+        reason, route = verdict.reason, verdict.route
         if is_embedded(headers):
             return
-        if verdict.reason is Reason.SECRET:
+        if route.secret:
             verdict.record.tainted_at = verdict.time
-        if verdict.reason in (Reason.DOUBTED, Reason.SUSPECT) and not verdict.route.is_odd:
-            if verdict.reason is Reason.DOUBTED:  # It may be a real page, so it does not keep a suspect suspected.
+        elif reason in _LEAVE_NO_TRACE and not self.decider.aversion(route):
+            return
+        elif reason in _BY_RECORD and not route.is_odd:
+            if reason is not _SUSPECT:  # It may be a real page, so it does not keep a suspect suspected.
                 self._suspect(verdict, HINT, missed=False)
-        elif verdict.reason not in (Reason.PUNISHED_ROBOT, Reason.TOO_LONG):
-            self._suspect(verdict, PROBE, missed=False)
+            return
+        self._suspect(verdict, PROBE, missed=False)
 
     def answered(self, verdict: Verdict, status: int, size: int | None, headers: Headers) -> None:
         route, record = verdict.route, verdict.record

@@ -1,0 +1,62 @@
+"""A made-up site behind a gate, with a clock of its own."""
+
+import itertools
+import string
+import time
+
+from flygate import Gate
+
+CHROME = (
+    "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/131.0.0.0 Safari/537.36"
+)
+GOOGLEBOT = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"
+NAMES = ["".join(letters) for letters in itertools.product(string.ascii_lowercase, "aeiou", "lmnrst", "aeiou")]
+BLOG = ["/", "/about", "/css/site.css", *(f"/blog/{name}" for name in NAMES[:20])]
+SCAN = [
+    "/.env", "/wp-login.php", "/xmlrpc.php", "/shell.php", "/admin.php", "/backup.sql", "/phpmyadmin/index.php",
+    "/wp-admin/", "/wp-includes/wlwmanifest.xml", "/cgi-bin/test.cgi",
+]  # fmt: skip
+HOUR, DAY = 3600, 86_400
+
+
+class Site:
+    def __init__(self, pages=BLOG, otherwise=404, shadow=False, **options):
+        self.gate = Gate(memory=":memory:", background=False, **options)
+        self.answers = dict.fromkeys(pages, 200)
+        self.otherwise, self.shadow, self.now = otherwise, shadow, time.time()
+        self._addresses = (f"10.{n >> 16}.{n >> 8 & 255}.{n & 255}" for n in itertools.count(1))
+
+    def stranger(self):
+        return next(self._addresses)
+
+    def get(self, path, client=None, agent=CHROME, method="GET", headers=()):
+        """The status, or "denied". Without `client`, it is somebody's very first request."""
+        self.now += 1
+        self.verdict = self.gate.judge(path, agent, client or self.stranger(), method, self.now, headers)
+        if self.verdict.denied and not self.shadow:
+            return "denied"
+        status = self.answers.get(path, self.otherwise)
+        size = 1000 + list(self.answers).index(path) if path in self.answers else 1000
+        self.gate.observe(self.verdict, status, size, headers)
+        return status
+
+    def publish(self, *paths):
+        self.answers |= dict.fromkeys(paths, 200)
+
+    def reader(self, client=None, agent=CHROME):
+        """A client that has read two pages."""
+        client = client or self.stranger()
+        assert [self.get(path, client, agent) for path in list(self.answers)[:2]] == [200, 200]
+        return client
+
+    def read_all(self):
+        client = self.stranger()
+        assert "denied" not in [self.get(path, client) for path in list(self.answers)]
+        return self
+
+    def scan(self, paths=SCAN, scanners=1, client=None, agent=CHROME):
+        for _ in range(scanners):
+            address = client or self.stranger()
+            for path in paths:
+                self.get(path, address, agent)
+        return address

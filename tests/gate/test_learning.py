@@ -1,0 +1,120 @@
+"""What the gate learns from the site's answers, and how it fades and heals."""
+
+import pytest
+
+from flygate.gate.gate import TRIAL_EVERY
+from tests.gate.site import BLOG, DAY, HOUR, NAMES, SCAN, Site
+
+
+@pytest.fixture
+def site():
+    return Site().read_all()
+
+
+def test_a_fresh_gate_denies_secrets_and_nothing_else():
+    site = Site(["/.env", "/.git/config", "/index.php", "/wp-login.php", "/a.aspx"])
+    assert [site.get(path) for path in site.answers] == ["denied", "denied", 200, 200, 200]
+
+
+def test_a_served_page_becomes_known(site):
+    assert site.get("/about") == 200
+    assert site.verdict.reason == "known-page"
+
+
+def test_a_foreign_stack_is_denied_once_the_site_has_missed_it(site):
+    assert site.get("/shell.php") == 404
+    assert site.get("/other.php") == "denied"
+    assert site.verdict.reason == "foreign-stack"
+
+
+@pytest.mark.parametrize(("circuit", "answer"), [(True, "denied"), (False, 404)])
+def test_what_many_probes_share_is_avoided_by_the_circuit_alone(circuit, answer):
+    site = Site(circuit=circuit).read_all()
+    for name in NAMES[:4]:
+        site.scan([f"/{name}.cfm"])
+    assert site.get("/never/seen.cfm") == answer
+
+
+def test_without_reflexes_the_circuit_learns_their_work():
+    site = Site(reflexes=False).read_all()
+    site.scan(scanners=3)
+    assert [site.get(path) for path in ("/.env", "/unheard-of.php")] == ["denied", "denied"]
+    assert "MBONs answer" in site.verdict.explanation
+
+
+def test_a_scanner_loses_the_benefit_of_the_doubt_but_keeps_known_pages(site):
+    scanner = site.scan()
+    assert [site.get(path, scanner) for path in ("/secret-panel", "/about", "/")] == ["denied", 200, 200]
+
+
+def test_suspicion_fades(site):
+    scanner = site.scan()
+    site.now += 8 * HOUR
+    site.publish("/pricing")
+    assert site.get("/pricing", scanner) == 200
+
+
+def test_a_scanner_that_changes_its_user_agent_is_still_known(site):
+    for number, path in enumerate(["/.env", "/.git/config", "/.aws/config"]):
+        site.get(path, "203.0.113.9", f"Agent{number}")
+    assert site.get("/secret-panel", "203.0.113.9", "Another") == "denied"
+
+
+def test_an_ipv6_client_is_its_64(site):
+    site.scan(client="2001:db8:1:2::1")
+    assert site.get("/secret-panel", "2001:db8:1:2:ffff::9") == "denied"
+    assert site.get("/secret-panel", "2001:db8:1:3::1") == 404
+
+
+@pytest.mark.parametrize(
+    ("shape", "status"), [("/old/{}", 404), ("/thumbs/{}.jpg", 404), ("/api/{}", 401), ("/shop/{}.php", 503)]
+)
+def test_broken_links_and_errors_teach_nothing(site, shape, status):
+    site.otherwise, visitor = status, site.stranger()
+    assert {site.get(shape.format(name), visitor) for name in NAMES[:40]} == {status}
+    site.publish("/pricing", shape.format("new"))
+    assert [site.get("/pricing", visitor), site.get(shape.format("new"))] == [200, 200]
+    assert not site.gate.mind.experience.probes
+
+
+def test_aversions_fade_though_scanners_keep_being_denied(site):
+    site.scan([f"/{name}.cfm" for name in NAMES[:2]], scanners=3)
+    assert site.get("/x.cfm") == "denied"
+    for _ in range(16):
+        site.now += DAY
+        site.read_all()
+    assert site.get("/y.cfm") == 404
+
+
+def test_a_page_that_is_no_longer_served_is_forgotten(site):
+    site.now += 32 * DAY
+    site.get("/")
+    assert not site.gate.explain("/about")["known_page"]
+
+
+def test_a_wrong_reflex_heals_with_new_clients_alone(site):
+    site.scan(scanners=3)
+    site.publish("/shop/cart.php", "/shop/pay.php")
+    answers = [site.get("/shop/cart.php") for _ in range(TRIAL_EVERY + 1)]
+    assert (answers[0], answers[-1]) == ("denied", 200)
+    assert site.get("/shop/pay.php") == 200
+
+
+def test_every_verdict_has_a_reason_that_a_person_can_read(site):
+    site.gate.punish("/old-panel/setup.cfm")
+    site.scan([f"/{name}.sql" for name in NAMES[:2]], scanners=3)
+    scanner, sentences = site.scan(), {}
+    for path, client in [*((p, None) for p in [*SCAN, *BLOG, "/x/old-panel/setup.cfm", "/new"]), ("/new", scanner)]:
+        site.get(path, client)
+        sentences[site.verdict.reason] = site.verdict.explanation
+    assert "Reflex" in sentences["secret"]
+    assert "does not run" in sentences["foreign-stack"]
+    assert "*.sql*" in sentences["smell"]
+    assert "/old-panel/setup.cfm" in sentences["lookalike"]
+    assert "caught probing" in sentences["suspect"]
+
+
+def test_braces_in_a_path_stay_text_in_its_explanation(site):
+    site.gate.punish("/{0.__class__}/panel/{x}.cfm")
+    site.get("/site/{0.__class__}/panel/{x}.cfm")
+    assert "{0.__class__}" in site.verdict.explanation

@@ -1,0 +1,151 @@
+"""What an operator's lesson does."""
+
+import random
+import time
+
+import pytest
+
+from flygate.errors import ConflictError, InputError
+from tests.gate.site import BLOG, CHROME, GOOGLEBOT, NAMES, Site
+
+GPTBOT = "Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko; compatible; GPTBot/{}; +https://openai.com/gptbot)"
+CHATGPT = "Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko); compatible; ChatGPT-User/1.0; +https://openai.com/bot"
+
+
+@pytest.fixture(params=["fresh", "trained"])
+def site(request):
+    return Site().read_all() if request.param == "trained" else Site()
+
+
+def test_a_punishment_denies_a_path_and_its_lookalikes_to_everyone(site):
+    reader = site.reader()
+    site.gate.punish("/old-panel/setup.cfm")
+    for path in (
+        "/old-panel/setup.cfm",
+        "/OLD-PANEL//setup.cfm?x",
+        "/site/old-panel/setup.cfm",
+        "/blog/old-panel/setup.cfm",
+    ):
+        assert [site.get(path), site.get(path, site.reader())] == ["denied", "denied"]
+    ordinary = "/docs/setup", "/blog/old-posts", "/solar-panel/setup", "/old-panel/logo.png", "/blog/cfm-explained"
+    site.publish(*ordinary)
+    assert [site.get(path) for path in ordinary] == [200] * 5
+    assert site.get("/about", reader) == 200
+
+
+def test_a_punished_file_type_is_denied_only_to_those_who_have_read_nothing():
+    site = Site().read_all()
+    site.gate.punish("/shell.php")
+    assert [site.get(path) for path in ("/other.php", "/phpinfo", "/blog/php", "/php-tips")] == ["denied"] * 2 + [
+        404
+    ] * 2
+    site.publish("/contact.php")
+    assert [site.get("/contact.php", site.reader()), site.get("/contact.php")] == [200, 200]
+
+
+def test_a_word_that_sounds_like_a_type_teaches_no_type():
+    site = Site().read_all()
+    site.gate.punish("/strange")
+    assert site.get("/strategy") == 404
+
+
+def test_a_probe_does_not_taint_the_browser_that_sent_it(site):
+    site.gate.punish("/old-panel/setup.cfm", CHROME)
+    assert [site.get("/about"), site.get("/new")] == [200, 404]
+
+
+@pytest.mark.parametrize("taught", ["GPTBot", "gptbot/1.0", GPTBOT.format("1.1")])
+def test_a_punished_robot_is_denied_in_every_spelling_and_no_other(site, taught):
+    site.gate.punish(user_agent=taught)
+    assert {site.get("/about", agent=agent) for agent in ("GPTBot", GPTBOT.format("1.2"), "GPTBot/2")} == {"denied"}
+    assert {site.get("/about", agent=agent) for agent in (CHROME, GOOGLEBOT, CHATGPT, "")} == {200}
+
+
+def test_a_reward_beats_a_reflex_and_a_clients_record():
+    site = Site().read_all()
+    scanner = site.scan(scanners=3)
+    site.gate.reward("/legacy/form.php")
+    assert [site.get("/legacy/form.php", scanner), site.get("/other.php")] == [404, "denied"]
+
+
+def test_a_secret_is_rewarded_only_by_force(site):
+    with pytest.raises(ConflictError, match="names a secret"):
+        site.gate.reward("/.git/config")
+    site.gate.reward("/about")
+    assert site.get("/.git/../about") == "denied"
+    site.gate.reward("/.git/config", force=True)
+    assert [site.get("/.git/config"), site.get("/.git/HEAD"), site.get("/a/.git/config")] == [404, "denied", "denied"]
+
+
+@pytest.mark.parametrize(
+    ("lesson", "warning"),
+    [
+        ({"path": "/about"}, "a page that the site serves"),
+        ({"path": "/?author=1"}, "queries are not judged"),
+        ({"path": "/uploads/123"}, r"/uploads/\{id\}"),
+        ({"user_agent": CHROME}, "common browsers"),
+        ({"user_agent": "Mozilla"}, "common browsers"),
+    ],
+)
+def test_a_punishment_that_would_hit_more_needs_force(lesson, warning):
+    gate = Site().read_all().gate
+    with pytest.raises(ConflictError, match=warning):
+        gate.punish(**lesson)
+    assert not gate.teacher.lessons()
+    assert gate.punish(**lesson, force=True).id == gate.teacher.lessons()[0].id
+
+
+def test_a_lesson_needs_something_to_be_about(site):
+    with pytest.raises(InputError, match="needs a path or a user_agent"):
+        site.gate.punish(" ")
+
+
+def test_undo_leaves_the_synapses_as_they_were(site):
+    site.gate.punish("/cgi/luci")
+    before = site.gate.mind.digest()
+    lesson = site.gate.punish("/old-panel/setup.cfm")
+    assert site.gate.mind.digest() != before
+    assert site.gate.undo(lesson.id)
+    assert site.gate.mind.digest() == before
+
+
+def test_undo_also_lifts_what_the_lessons_denials_led_to():
+    site = Site().read_all()
+    lesson = site.gate.punish("/handbook/welcome")
+    site.publish(*(f"/handbook/{name}" for name in ["welcome", *NAMES[:12]]), "/pricing")
+    person = site.stranger()
+    assert {site.get("/handbook/welcome", client) for client in [person, *[None] * 20]} == {"denied"}
+    site.gate.undo(lesson.id)
+    assert not site.gate.mind.experience.probes
+    assert [site.get("/handbook/welcome", person), site.get("/pricing", person)] == [200, 200]
+
+
+def test_a_lesson_expires(site):
+    site.gate.punish("/old-panel", expires=time.time() + 100)
+    assert site.get("/old-panel") == "denied"
+    site.now += 200
+    assert site.get("/old-panel") == 404
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_200_punishments_hold_and_spare_readers(site, seed):
+    rng = random.Random(seed)
+    tools, topics = rng.sample(NAMES[20:1500], 300), NAMES[1500:]
+    places, endings = ["", "admin/", "blog/", *(f"{tool}/" for tool in tools[200:205])], ["", ".php", ".sql", ".cgi"]
+    probes = {f"/{rng.choice(places)}{name}{rng.choice(endings)}" for name in tools[:200]}
+    for probe in probes:
+        site.gate.punish(probe)
+    assert {site.get(path) for path in probes} == {"denied"}
+    assert {site.get(path) for path in BLOG} == {200}
+    shapes = "/{}", "/{}/{}", "/blog/{}-{}-{}", "/docs/{}/{}.html", "/{}/{}-{}.pdf"
+    elsewhere = [rng.choice(shapes).format(*rng.sample(topics, 3)) for _ in range(3000)]
+    assert [site.get(path) for path in elsewhere].count("denied") <= 3
+
+
+def test_allowed_networks_and_prefixes_pass_but_a_prefix_hides_no_secret():
+    site = Site(allow=["192.0.2.0/24", "2001:db8::/32", "/Hooks/"]).read_all()
+    scanner = site.scan(scanners=3)
+    assert {site.get("/.env", client) for client in ("192.0.2.7", "::ffff:192.0.2.7", "2001:db8::1")} == {404}
+    assert {site.get(path, scanner) for path in ("/hooks", "/hooks/pay.php")} == {404}
+    escapes = "/hooks/.env", "/hooks/../shell.php", "/hooks/%2e%2e/shell.php", "/hooksmith.php", "/x/../hooks/a.php"
+    assert {site.get(path, scanner) for path in escapes} == {"denied"}

@@ -1,0 +1,171 @@
+"""Whatever strangers send, readers get in and secrets stay shut."""
+
+import random
+
+import pytest
+
+from flygate.gate import clients, experience
+from flygate.gate.gate import MAX_ROUTES
+from tests.gate.site import BLOG, CHROME, GOOGLEBOT, NAMES, SCAN, Site
+
+WORDPRESS = ["/", "/hello-world/", "/wp-content/themes/plain/style.css", "/wp-includes/js/jquery.js", "/feed/"]
+SHOP = ["/", "/css/shop.css", "/cart.php", "/checkout.php", "/product.php", "/account/login.php"]
+AS_AN_IMAGE = [(b"Sec-Fetch-Site", b"cross-site"), (b"Accept", b"image/avif,image/webp,*/*")]
+
+
+@pytest.fixture
+def site():
+    site = Site().read_all()
+    site.scan(scanners=5)
+    return site
+
+
+@pytest.mark.parametrize("page", ["/pricing", "/blog/launch", "/launch.html", "/files/report.pdf"])
+def test_asking_for_a_page_before_it_exists_spoils_nothing(site, page):
+    site.scan([*SCAN[:3], page, *SCAN[3:]], scanners=40)
+    site.publish(page)
+    assert site.get(page) == 200
+
+
+def test_a_spoiled_directory_opens_for_a_person_who_starts_over_and_then_for_all(site):
+    site.scan([*SCAN[:2], *(f"/launch/{name}" for name in NAMES[:6])], scanners=2)
+    site.scan([*SCAN[:2], *(f"/launch/{name}" for name in NAMES[6:12])], scanners=2)
+    for name in NAMES[12:24]:
+        site.scan([f"/launch/{name}", "/.env"])
+    site.publish("/launch/today", "/launch/tomorrow")
+    person = site.stranger()
+    paths = "/launch/today", "/launch/today", "/", "/launch/today"
+    assert [site.get(path, person) for path in paths] == ["denied", "denied", 200, 200]
+    assert [site.get("/launch/today"), site.get("/launch/tomorrow")] == [200, 200]
+
+
+def test_a_reader_gets_into_a_spoiled_directory_at_once(site):
+    reader = site.reader()
+    for name in NAMES[:30]:
+        site.scan([f"/launch/{name}", f"/launch/{name}.php", "/.env"])
+    site.publish("/launch/today", "/launch/sign-up.php")
+    assert [site.get("/launch/today", reader), site.get("/launch/sign-up.php", reader)] == [200, 200]
+
+
+@pytest.mark.parametrize("agent", [CHROME, GOOGLEBOT])
+def test_a_borrowed_user_agent_harms_nobody(site, agent):
+    site.scan(scanners=30, agent=agent)
+    site.publish("/pricing")
+    assert site.get("/pricing", agent=agent) == 200
+
+
+@pytest.mark.parametrize("headers", [AS_AN_IMAGE, []])
+def test_probes_embedded_in_another_site_do_not_lock_a_reader_out(site, headers):
+    reader = site.reader()
+    for path in SCAN * 3:
+        site.get(path, reader, headers=headers)
+    site.publish("/pricing", "/launch/today", "/data/table.csv")
+    assert [site.get(path, reader) for path in ("/pricing", "/launch/today", "/data/table.csv")] == [200] * 3
+
+
+def test_embedded_probes_do_not_count_against_a_first_visit(site):
+    person = site.stranger()
+    assert site.get("/.env", person, headers=AS_AN_IMAGE) == "denied"
+    site.publish("/pricing")
+    assert site.get("/pricing", person) == 200
+
+
+def test_logins_work(site):
+    site.answers |= {"/account": 302, "/login": 200, "/auth/callback": 302, "/api/me": 401, "/session": 401}
+    person = site.stranger()
+    steps = [("/api/me", "GET"), ("/account", "GET"), *[("/session", "POST")] * 10, ("/auth/callback", "GET")]
+    assert "denied" not in [site.get(path, person, method=method) for path, method in [*steps, ("/login", "GET")]]
+
+
+def test_the_owner_signs_in_to_wordpress_however_it_was_scanned():
+    site = Site(WORDPRESS).read_all()
+    site.answers |= {"/wp-admin/": 302, "/wp-login.php": 200}
+    site.scan(scanners=20)
+    for name in NAMES[:20]:
+        site.scan([f"/wp-admin/{name}.php", f"/{name}.php", "/.env"])
+    owner = site.stranger()
+    assert [site.get("/wp-admin/", owner), site.get("/wp-login.php", owner)] == [302, 200]
+    pages = "/wp-admin/", "/wp-admin/load-styles.php", "/wp-admin/edit.php", "/wp-admin/admin-ajax.php"
+    site.publish(*pages)
+    assert [site.get(path, owner) for path in pages] == [200] * 4
+
+
+@pytest.mark.parametrize("pages", [WORDPRESS, SHOP])
+def test_a_php_site_that_scanners_meet_first_still_serves_everybody(pages):
+    site = Site(pages)
+    site.scan(scanners=20)
+    first = site.stranger()
+    assert [site.get(path, first) for path in pages[:3]] == [200] * 3
+    assert [site.get(path) for path in pages] == [200] * len(pages)
+
+
+def test_old_wordpress_uploads_are_served_and_say_nothing_of_the_stack(site):
+    site.publish("/wp-content/uploads/2019/05/photo.jpg", "/wp-content/uploads/2019/05/paper.pdf")
+    assert [site.get(path) for path in list(site.answers)[-2:]] == [200, 200]
+    assert site.get("/wp-login.php") == 404
+    for probe in "/wp-login.php", "/wp-content/uploads/shell.php":
+        site.get(probe)
+        assert site.verdict.reason in ("foreign-stack", "trial")
+
+
+@pytest.mark.parametrize("shadow", [False, True])
+def test_nothing_teaches_the_gate_to_let_a_secret_through(shadow):
+    site = Site(["/", "/about", "/.env", "/.git/../about", "/.git/config"], otherwise=200, shadow=shadow)
+    for _ in range(100):
+        reader = site.reader()
+        for path in "/.env", "/.git/../about", "/about/../.git/config", "/.git/config":
+            site.get(path, reader)
+            assert site.verdict.denied
+    assert set(site.gate.mind.experience.pages) == {"/", "/about"}
+
+
+@pytest.mark.parametrize("scanner_agent", ["zgrab", CHROME])
+def test_readers_get_in_where_everybody_has_one_address(scanner_agent):
+    site, proxy = Site(), "192.0.2.1"
+    for name in NAMES[:30]:
+        site.scan(client=proxy, agent=scanner_agent)
+        site.publish(f"/{name}/news", f"/static/{name}.png")
+        assert [site.get(path, proxy) for path in ("/", f"/{name}/news", f"/static/{name}.png")] == [200] * 3
+
+
+@pytest.mark.parametrize("scanners_first", [False, True])
+def test_a_catch_all_page_does_not_make_a_probe_known(scanners_first):
+    site = Site(["/", "/app.js", "/api/me", "/api/orders"], otherwise=200)
+    if scanners_first:
+        site.get("/wp-login.php")
+    site.read_all()
+    site.get("/wp-login.php", site.reader())
+    site.scan(SCAN[1:], scanners=3)
+    assert not site.gate.explain("/wp-login.php")["known_page"]
+    assert [site.get("/wp-login.php"), site.get("/orders/42"), site.get("/settings")] == ["denied", 200, 200]
+
+
+def test_a_flood_is_bounded_and_displaces_no_page(monkeypatch):
+    monkeypatch.setattr(clients, "GENERATION", 500)
+    monkeypatch.setattr(experience, "MAX_PROBES", 200)
+    monkeypatch.setattr("flygate.gate.mind.MAX_PAGES", 300)
+    site, rng = Site(otherwise=200).read_all(), random.Random(0)
+    for number in range(MAX_ROUTES + 1000):
+        site.otherwise = rng.choice([200, 404])
+        path = "/{}/{}".format(*rng.sample(NAMES, 2)) + (".cfm" if site.otherwise == 404 else "")
+        site.gate.observe(site.gate.judge(path, f"Agent{number}", site.stranger(), now=site.now), site.otherwise)
+    mind = site.gate.mind
+    assert (len(mind.experience.pages), len(mind.experience.probes)) == (300, 200)
+    assert len(mind.clients) <= 1000
+    assert set(BLOG) <= set(mind.experience.pages)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_no_mix_of_strangers_locks_out_a_reader(seed):
+    site, rng = Site().read_all(), random.Random(seed)
+    reader, endings = site.reader(), ["", ".html", ".php", ".json", ".cfm", ".png"]
+
+    def any_path():
+        return f"/{rng.choice(NAMES[:4])}/{rng.choice(NAMES[:40])}{rng.choice(endings)}"
+
+    strangers = [site.stranger() for _ in range(40)]
+    for _ in range(40):
+        for _ in range(25):
+            site.get(rng.choice([any_path(), *rng.sample(SCAN, 1)]), rng.choice(strangers))
+        site.publish(page := any_path())
+        assert site.get(page, reader) == 200
