@@ -1,12 +1,14 @@
 """Keeps a worker's mind and the shared ledger in step, away from requests."""
 
+import contextlib
+import gc
 import logging
 import math
 import secrets
 import sys
 import threading
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import msgspec
 
@@ -48,7 +50,7 @@ class Keeper:
 
         `gently` leaves some of the learning for later, to spare the requests.
         """
-        with self.lock:
+        with self.lock, contextlib.nullcontext() if self._identity or self.trouble else _without_collection():
             try:
                 self._learn(EVENTS_PER_TICK if gently else sys.maxsize, rebuild=False)
                 self._exchange(entries, clear)
@@ -173,3 +175,15 @@ class Keeper:
         self.mind.learn(now, most_events, rebuild=rebuild)
         if rebuild:
             self._rebuild_at = time.monotonic() + min((time.thread_time() - start) / REBUILD_SHARE, LONGEST_REST)
+
+
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """A ledger holds no cycles, and searching it for some would double the time that the first read takes."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
