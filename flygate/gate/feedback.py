@@ -24,6 +24,8 @@ class Evidence(NamedTuple):
 PROBE = Evidence(1.0, MAX_SUSPICION)
 ALIEN_REDIRECT = Evidence(0.5, MAX_SUSPICION)
 HINT = Evidence(0.4, MAX_SUSPICION)
+# One bare word after another, as in `/backup`, `/old`, `/test`, is a word list rather than stale links.
+GUESS = Evidence(0.21, MAX_SUSPICION)
 # Stale links put a client in doubt, but never make it a suspect.
 MISS = Evidence(0.25, 0.7)
 REDIRECT = Evidence(0.11, 0.3)
@@ -110,7 +112,8 @@ class Feedback:
         if decider.is_alien(route) or decider.aversion(route):
             self._suspect(verdict, PROBE, missed=True)
         elif verdict.record.pages_read(verdict.time) < SETTLED_PAGES:
-            self._suspect(verdict, HINT if decider.misgiving(route) else MISS, missed=True)
+            evidence = HINT if decider.misgiving(route) else GUESS if route.pattern[1:].isalpha() else MISS
+            self._suspect(verdict, evidence, missed=True)
 
     def _suspect(self, verdict: Verdict, evidence: Evidence, missed: bool) -> None:
         """Count it against the client. Once the client turns out to be probing, its misses are punishments."""

@@ -47,6 +47,12 @@ def test_a_scanner_loses_the_benefit_of_the_doubt_but_keeps_known_pages(site):
     assert [site.get(path, scanner) for path in ("/secret-panel", "/about", "/")] == ["denied", 200, 200]
 
 
+def test_a_word_list_is_probing_but_not_from_a_reader(site):
+    for client, answer in (site.stranger(), "denied"), (site.reader(), 404):
+        site.scan([f"/{name}" for name in NAMES[:5]], client=client)
+        assert site.get("/secret-panel", client) == answer
+
+
 def test_suspicion_fades(site):
     scanner = site.scan()
     site.now += 8 * HOUR
@@ -67,7 +73,8 @@ def test_an_ipv6_client_is_its_64(site):
 
 
 @pytest.mark.parametrize(
-    ("shape", "status"), [("/old/{}", 404), ("/thumbs/{}.jpg", 404), ("/api/{}", 401), ("/shop/{}.php", 503)]
+    ("shape", "status"),
+    [("/old/{}", 404), ("/old-{}", 404), ("/thumbs/{}.jpg", 404), ("/api/{}", 401), ("/shop/{}.php", 503)],
 )
 def test_broken_links_and_errors_teach_nothing(site, shape, status):
     site.otherwise, visitor = status, site.stranger()
