@@ -20,7 +20,8 @@ from flygate.gate.lessons import Lesson
 from flygate.gate.mind import Mind
 from flygate.memory.ledger import IN_PROCESS, LIMITS, Changes, Entry, Store, unusable
 
-EVENTS_PER_TICK = 200  # Learning shares the interpreter with requests, so it takes a few percent at most.
+# Learning shares the interpreter with requests, and each worker follows all the others. So this is for all together.
+EVENTS_PER_TICK = 200
 REBUILD_SHARE, LONGEST_REST = 0.01, 5.0  # Of the time, for rebuilding self-taught synapses. Seconds.
 COMPACT_EVERY = 10_000  # Entries written, on average. Chance picks the moment, so short-lived workers do their share.
 HOUR = 3600.0
@@ -42,6 +43,7 @@ class Keeper:
         self._identity, self._cursor = "", 0
         self._undone: dict[str, Entry] = {}  # In case the store loses them.
         self._unsent: list[Entry] = []
+        self._allowance = EVENTS_PER_TICK  # This worker's share.
         self._compact_at, self._rebuild_at = time.monotonic() + HOUR, -math.inf
         self._write_failed = self._reread = False
 
@@ -52,7 +54,7 @@ class Keeper:
         """
         with self.lock, contextlib.nullcontext() if self._identity or self.trouble else _without_collection():
             try:
-                self._learn(EVENTS_PER_TICK if gently else sys.maxsize, rebuild=False)
+                self._learn(self._allowance if gently else sys.maxsize, rebuild=False)
                 self._exchange(entries, clear)
             except StorageError as error:
                 if self.in_background and not self.trouble:
@@ -76,6 +78,9 @@ class Keeper:
         if changes.identity != self._identity:
             self.mind.clients.use_salt(changes.identity.encode())
         self._apply(changes.entries)
+        learned = sum(entry.kind in ("page", "probe") for entry in changes.entries)
+        growth = min(EVENTS_PER_TICK / max(learned, 1), 2)
+        self._allowance = min(math.ceil(self._allowance * growth), EVENTS_PER_TICK)
         if changes.entries and (self._reread or not self._cursor):
             self.mind.due = -math.inf  # Some may have expired since the last compaction.
         self._identity, self._cursor, self._reread = changes.identity, changes.cursor, False

@@ -89,6 +89,18 @@ def test_a_flood_leaves_a_bounded_ledger_even_if_no_worker_lives_long(storage, w
     assert worker().judge(PROBE).denied
 
 
+def test_in_a_flood_workers_share_one_budget_for_learning(store, worker, monkeypatch):
+    monkeypatch.setattr("flygate.gate.keeper.EVENTS_PER_TICK", 20)
+    gates, dice = [worker() for _ in range(6)], random.Random(0)
+    for number, gate in enumerate(gates * 200):
+        visit(gate, f"/{''.join(dice.choices('abcdefgh', k=6))}/.env", 404, f"10.0.{number >> 8}.{number & 255}")
+    for _ in range(6):
+        cursor = store.read(0).cursor
+        for gate in gates:
+            gate.keeper.tick()
+    assert 10 <= sum(entry.kind == "probe" for entry in store.read(cursor).entries) <= 40
+
+
 def test_no_query_token_or_address_is_stored(storage, worker):
     gate = worker()
     token, uuid, mailbox = "k3J9xQ2mV8pL5nR7tY1w", "3f2b8c1e-9a4d-4e7f-b1c2-5d6e7f8a9b0c", "ada.lovelace"
