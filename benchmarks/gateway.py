@@ -1,13 +1,15 @@
-"""Requests a second under wrk on loopback, beside the same server without the gate. Needs wrk and nginx.
+"""Requests a second under wrk on loopback, beside the same server without the gate. Needs Linux, wrk and nginx.
 
 python -m benchmarks.gateway
 """
 
 import contextlib
+import os
 import re
 import statistics
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from subprocess import DEVNULL, Popen, check_output
 from typing import NamedTuple
@@ -22,7 +24,8 @@ from tests.servers import FLYGATE, free_port, nginx, running, uvicorn, wait_unti
 
 ROOT = Path(__file__).parent.parent
 PAGE = "/posts/how-flies-smell"
-RATIO_ROUNDS, PROXY_ROUNDS = 9, 3  # A round is one second on each server.
+RATIO_ROUNDS, PROXY_ROUNDS = 11, 5  # of one second each
+CORES = sorted(os.sched_getaffinity(0))
 CONNECTIONS = 32
 BROWSER = {
     "User-Agent": "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0",
@@ -36,7 +39,13 @@ MILLISECONDS = {"us": 0.001, "ms": 1, "s": 1000}
 Result = tuple[str, str, str]
 
 
+class Server(NamedTuple):
+    pid: int
+    port: int
+
+
 class Load(NamedTuple):
+    requests: float
     rate: float
     p99: float  # in milliseconds
 
@@ -69,37 +78,49 @@ def wrk(port: int, headers: dict[str, str], connections: int) -> Load:
     report = check_output(["wrk", *options, f"http://127.0.0.1:{port}{PAGE}"], text=True)
     if "Non-2xx" in report or "Socket errors" in report:
         raise RuntimeError(f"some requests failed:\n{report}")
-    [(p99, unit)], [rate] = re.findall(r" 99% +([\d.]+)(\w+)", report), re.findall(r"Requests/sec: +([\d.]+)", report)
-    return Load(float(rate), float(p99) * MILLISECONDS[unit])
+    [(p99, unit, requests, rate)] = re.findall(r"(?s) 99% +([\d.]+)(\w+)\s+(\d+) requests.*?/sec: +([\d.]+)", report)
+    return Load(int(requests), float(rate), float(p99) * MILLISECONDS[unit])
 
 
-def take_turns(
-    ports: list[int], rounds: int, headers: dict[str, str] = BROWSER, connections: int = CONNECTIONS
-) -> list[list[Load]]:
-    """Each port's loads. The order flips every round, so that a machine that drifts favours nobody."""
+def take_turns(ports: list[int], connections: int) -> list[Load]:
+    """Each port's median load. The order flips every round, so that a machine that drifts favours nobody."""
     loads: dict[int, list[Load]] = {port: [] for port in ports}
-    for number in range(rounds):
+    for number in range(PROXY_ROUNDS):
         for port in ports[:: -1 if number % 2 else 1]:
-            loads[port].append(wrk(port, headers, connections))
-    return list(loads.values())
+            loads[port].append(wrk(port, BROWSER, connections))
+    return [Load(*map(statistics.median, zip(*each, strict=True))) for each in loads.values()]
 
 
-def share_kept(bare_port: int, gated_port: int, headers: dict[str, str] = BROWSER) -> str:
-    wrk(gated_port, headers, CONNECTIONS)  # The gate gets to know the page.
-    bare, gated = take_turns([bare_port, gated_port], RATIO_ROUNDS, headers)
-    low, middle, high = statistics.quantiles(ours.rate / theirs.rate for theirs, ours in zip(bare, gated, strict=True))
-    return f"{middle:.0%} (quartiles {low:.0%} to {high:.0%}) of {round(median(bare).rate, -2):,.0f} requests/s"
+def share_kept(bare: Server, gated: Server, headers: dict[str, str] = BROWSER) -> str:
+    """Both servers are loaded at once on one core, so they take turns every few milliseconds and meet the same noise.
+
+    A rate is per second that the server had the core, its background thread included.
+    """
+
+    def rate(server: Server) -> float:
+        before = cpu_seconds(server.pid)
+        return wrk(server.port, headers, CONNECTIONS).requests / (cpu_seconds(server.pid) - before)
+
+    for server in (bare, gated):
+        for thread in Path(f"/proc/{server.pid}/task").iterdir():
+            os.sched_setaffinity(int(thread.name), CORES[:1])
+    with ThreadPoolExecutor(2, initializer=os.sched_setaffinity, initargs=(0, CORES[-1:])) as pool:
+        _, *rounds = (list(pool.map(rate, (bare, gated))) for _ in range(1 + RATIO_ROUNDS))  # The first warms up.
+    low, middle, high = statistics.quantiles(ours / theirs for theirs, ours in rounds)
+    bare_rate = round(statistics.median(theirs for theirs, _ in rounds), -2)
+    return f"{middle:.1%} (quartiles {low:.0%} to {high:.0%}) of {bare_rate:,.0f} requests/s"
 
 
-def median(loads: list[Load]) -> Load:
-    return Load(*map(statistics.median, zip(*loads, strict=True)))
+def cpu_seconds(pid: int) -> float:
+    return sum(int(file.read_text().split()[0]) for file in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
 @contextlib.contextmanager
-def served(factory: str, folder: Path, *options: str) -> Iterator[int]:
+def served(factory: str, folder: Path, *options: str) -> Iterator[Server]:
     port, env = free_port(), {"FLYGATE_MEMORY": folder / f"{factory}.db"}
-    with uvicorn(f"benchmarks.gateway:{factory}", port, "--factory", "--lifespan=off", *options, env=env, cwd=ROOT):
-        yield port
+    app = f"benchmarks.gateway:{factory}"
+    with uvicorn(app, port, "--factory", "--lifespan=off", *options, env=env, cwd=ROOT) as process:
+        yield Server(process.pid, port)
 
 
 def middleware(folder: Path) -> Iterator[Result]:
@@ -118,7 +139,11 @@ def forward_auth(folder: Path) -> Iterator[Result]:
     ):
         try:
             wait_until(lambda: "The gate is fed" in gate.output())
-            yield "forward auth, beside an empty ASGI app", share_kept(bare, port, SUBREQUEST), "≥ 85%"
+            yield (
+                "forward auth, beside an empty ASGI app",
+                share_kept(bare, Server(gate.pid, port), SUBREQUEST),
+                "≥ 85%",
+            )
         finally:
             feed.terminate()
 
@@ -139,9 +164,9 @@ def reverse_proxy(folder: Path) -> Iterator[Result]:
         running([*FLYGATE, "serve", *options], ours),
     ):
         wrk(ours, BROWSER, CONNECTIONS)
-        saturated = map(median, take_turns([theirs, ours], PROXY_ROUNDS))
+        saturated = take_turns([theirs, ours], CONNECTIONS)
         # With one connection nothing queues, so the delay is the proxy's own.
-        direct, *alone = map(median, take_turns(ports, PROXY_ROUNDS, connections=1))
+        direct, *alone = take_turns(ports, connections=1)
     for name, busy, idle in zip(("nginx", "flygate"), saturated, alone, strict=True):
         measured = f"{round(busy.rate, -2):,.0f} requests/s; adds {idle.p99 - direct.p99:.2f} ms to p99"
         yield f"reverse proxy, {name}, one worker", measured, ""

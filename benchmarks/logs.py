@@ -1,6 +1,6 @@
 """How fast each log format is read, and what replay, learn and anonymize cost as whole processes.
 
-python benchmarks/logs.py
+python -m benchmarks.logs
 """
 
 import csv
@@ -40,8 +40,10 @@ COMMAND = MEASURED + "from flygate.cli.main import main; main()"
 READ = MEASURED + (
     "from flygate.logs.read import read_logs\n"
     "next(iter(read_logs(sys.argv[1:])))\n"
-    "start = time.process_time()\n"
-    "print(sum(1 for _ in read_logs(sys.argv[1:])) / (time.process_time() - start), file=sys.stderr)"
+    "def rate():\n"
+    "    start = time.process_time()\n"
+    "    return sum(1 for _ in read_logs(sys.argv[1:])) / (time.process_time() - start)\n"
+    "print(sorted(rate() for _ in range(3))[1], file=sys.stderr)"
 )
 
 

@@ -1,5 +1,6 @@
 """The commands that read access logs: replay, learn and anonymize."""
 
+import gc
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -174,6 +175,7 @@ def joined(values: list[str] | None) -> str | None:
 
 @contextmanager
 def progress(logs: "Logs", label: str) -> Iterator[None]:
+    gc.freeze()  # Or collections, also at exit, would walk the compiler's objects: a tenth of a replay's time.
     with progress_bar() as bar:
         task = bar.add_task(label, total=1)
         logs.on_progress = lambda share: bar.update(task, completed=share)

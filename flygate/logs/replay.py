@@ -26,7 +26,7 @@ VERDICTS_HEADER = "verdict\treason\n"
 
 def judge(gate: "Gate", row: Row) -> "Verdict":
     client = gate.client_address(row.client, row.forwarded_for) if row.forwarded_for else row.client
-    return gate.judge(row.path, row.user_agent, client, method=row.method, now=row.time)
+    return gate.judge(row.path, row.user_agent, client, row.method, row.time)
 
 
 def replay(gate: "Gate", rows: Iterable[Row], verdicts_out: TextIO | None = None) -> Report:
@@ -35,14 +35,17 @@ def replay(gate: "Gate", rows: Iterable[Row], verdicts_out: TextIO | None = None
         verdicts_out.write(VERDICTS_HEADER)
     while batch := list(islice(rows, BATCH)):
         outcomes: list[tuple[bool, str]] = []
+        denied_paths = []
         for row in batch:
             verdict = judge(gate, row)
             outcomes.append((verdict.denied, verdict.reason))
             if verdict.denied:
-                tally.add_denial(row, verdict)
+                denied_paths.append(verdict.pattern[:MAX_TEXT])
+                if row.status in Row.SERVED:
+                    tally.add_served_denial(row, verdict)
             elif row.status:  # A denied request never reaches the site, so its answer teaches nothing.
                 gate.observe(verdict, row.status, row.size or None)
-        tally.add(batch, outcomes)
+        tally.add(batch, outcomes, denied_paths)
         if verdicts_out:
             lines = {each: f"{'deny' if each[0] else 'allow'}\t{each[1]}\n" for each in set(outcomes)}
             verdicts_out.write("".join(map(lines.__getitem__, outcomes)))
@@ -63,10 +66,7 @@ class Tally:
         self.bar_seconds = BAR_SECONDS[0]
         self.bars: Counter[tuple[float, bool]] = Counter()
 
-    def add_denial(self, row: Row, verdict: "Verdict") -> None:
-        self.denied_paths[verdict.pattern[:MAX_TEXT]] += 1
-        if not row.served:
-            return
+    def add_served_denial(self, row: Row, verdict: "Verdict") -> None:
         self.served_denied += 1
         key = verdict.pattern[:MAX_TEXT], verdict.reason
         if key in self.served_paths:
@@ -82,8 +82,9 @@ class Tally:
                 "user_agent": row.user_agent[:MAX_TEXT],
             }
 
-    def add(self, rows: list[Row], outcomes: list[tuple[bool, str]]) -> None:
+    def add(self, rows: list[Row], outcomes: list[tuple[bool, str]], denied_paths: list[str]) -> None:
         self.outcomes.update(outcomes)
+        self.denied_paths.update(denied_paths)
         denials = [denied for denied, _ in outcomes]
         kinds = Counter(zip([(row.category, row.bot, row.status) for row in rows], denials, strict=True))
         for ((category, bot, status), denied), count in kinds.items():

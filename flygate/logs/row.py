@@ -22,10 +22,6 @@ class Row(msgspec.Struct, gc=False):
     category: str = ""
     bot: str = ""
 
-    @property
-    def served(self) -> bool:
-        return self.status in self.SERVED
-
 
 # A parser raises ValueError for a line that it cannot read, and returns None for one that holds no data.
 Parser = Callable[[str], Row | None]
