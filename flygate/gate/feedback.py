@@ -24,7 +24,6 @@ class Evidence(NamedTuple):
 PROBE = Evidence(1.0, MAX_SUSPICION)
 ALIEN_REDIRECT = Evidence(0.5, MAX_SUSPICION)
 HINT = Evidence(0.4, MAX_SUSPICION)
-# One bare word after another, as in `/backup`, `/old`, `/test`, is a word list rather than stale links.
 GUESS = Evidence(0.21, MAX_SUSPICION)
 # Stale links put a client in doubt, but never make it a suspect.
 MISS = Evidence(0.25, 0.7)
@@ -112,7 +111,7 @@ class Feedback:
         if decider.is_alien(route) or decider.aversion(route):
             self._suspect(verdict, PROBE, missed=True)
         elif verdict.record.pages_read(verdict.time) < SETTLED_PAGES:
-            evidence = HINT if decider.misgiving(route) else GUESS if route.pattern[1:].isalpha() else MISS
+            evidence = HINT if decider.misgiving(route) else GUESS if route.is_guessable else MISS
             self._suspect(verdict, evidence, missed=True)
 
     def _suspect(self, verdict: Verdict, evidence: Evidence, missed: bool) -> None:

@@ -21,7 +21,7 @@ SECRET = re.compile(
 STACKS = {
     "WordPress": r"(?<!/tags)(?<!/tag)/wp-(?:admin|includes|json|content(?!/uploads))(?:/|$)"
     r"|/(?:wp-[\w-]+|xmlrpc)\.php",
-    "PHP": r"\.(?:php\d?|phtml)(?:/|$)|^/phpmyadmin(?:/|$)",
+    "PHP": r"\.(?:php\d?|phtml)(?:/|$)",
     "ASP": r"\.(?:aspx?|ashx|asmx|axd)(?:/|$)",
     "JSP": r"\.(?:jspa?|action)(?:/|$)",
     "CGI": r"/cgi-bin(?:/|$)|\.cgi(?:/|$)",
@@ -29,7 +29,8 @@ STACKS = {
 BUILT_ON = {"WordPress": "PHP"}
 # Other people's products, by where they are mounted. Each counts as a stack, and needs no miss to be ruled out.
 PRODUCTS = (
-    "actuator autodiscover boaform ecp geoserver hnap1 manager/html owa solr vendor/phpunit web-inf _ignition".split()
+    "actuator autodiscover boaform ecp geoserver hnap1 manager/html owa phpmyadmin solr vendor/phpunit web-inf "
+    "_ignition".split()
 )
 _STACK_TESTS = {stack: re.compile(source) for stack, source in STACKS.items()}
 _ANY_STACK = re.compile(r"[./](?:wp-|ph|as|ax|jsp|action|cgi)")  # A quick no for most paths.

@@ -37,5 +37,10 @@ class Route:
         return not (self.pattern == "/" or self.is_odd or self.is_courtesy)
 
     @property
+    def is_guessable(self) -> bool:
+        """`/backup` or `/tools/db.php`: more like an entry in a word list than a stale link."""
+        return self.pattern[1:].isalpha() or (self.is_odd and self.pattern.rpartition("/")[2].count("-") < 2)
+
+    @property
     def is_entrance(self) -> bool:
         return bool(self.stack and reflexes.ENTRANCE.search(self.pattern))
