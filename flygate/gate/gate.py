@@ -102,7 +102,7 @@ class Gate:
             finding = self._decider.decide(route, user_agent, record, now)
             if finding.denied and self._is_trial(finding, route, record):
                 finding = _TRIAL
-        verdict = Verdict(finding, route, record, user_agent, method, now)
+        verdict = Verdict(finding.denied, finding, route, record, user_agent, method, now)
         journal = self.keeper.journal
         journal.counts[finding.reason] += 1
         if finding is ROUTINE:
@@ -141,7 +141,7 @@ class Gate:
         allowed = client in self._allowed_networks
         finding = _ALLOWED_NETWORK if allowed else self._decider.decide(route, user_agent, record, now)
         with self.keeper.lock:
-            return explain(Verdict(finding, route, record, user_agent, "GET", now), self._decider)
+            return explain(Verdict(finding.denied, finding, route, record, user_agent, "GET", now), self._decider)
 
     def punish(self, path: str | None = None, user_agent: str | None = None, **options: Any) -> Outcome:
         """Deny a path and its lookalikes, or a robot. Takes `note`, `expires`, `force` and `dry_run`."""

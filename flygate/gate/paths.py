@@ -1,6 +1,7 @@
 """One spelling for each path: its pattern."""
 
 import re
+from string import ascii_letters, digits
 from urllib.parse import unquote
 
 MAX_PATH = 16_384  # Twice what nginx and Apache accept.
@@ -14,11 +15,14 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _WORDS_ONLY = re.compile(r"(?:[/._-][a-z]{0,15}+)*+")  # Most paths have nothing to mask.
 _WORDS_AND_NUMBERS = re.compile(r"(?:[/._-](?:[0-9]++|[a-z]{0,15}+))*+")
 _MAILBOX = re.compile(r"/[^/@]++@(?!\d[\d.]*+x?(?:[./]|$))[^/.]++\.[^/]*+")  # But not `logo@2x.png` or `lib@1.2`.
-_NUMBER = re.compile(r"([/.])[0-9][0-9_:,-]*+(?![^/.])")  # Also a date, or a piece of an address.
-_LONG_PIECE = re.compile(r"[^/.]{7,}")
+# Also a date, or a piece of an address. Beginning with the digit lets the search skip ahead.
+_NUMBER = re.compile(r"[0-9](?<=[/.].)[0-9_:,-]*+(?![^/.])")
+_UNUSUAL_PIECE = re.compile(r"[/.](?=[^/.]{7})(?!(?:[a-z]{0,15}+[_-])*+[a-z]{0,15}+(?![^/.]))[^/.]++")
 _HEX = re.compile(r"[0-9a-fA-F:-]+")
 _RUN = re.compile(r"[a-zA-Z0-9]{16,}")
-_TURN = re.compile(r"[a-zA-Z][0-9]|[0-9][a-zA-Z]|[a-z][A-Z](?![a-z]{2})|[A-Z]{2}[a-z]")
+# Turns are sought in a piece's shape, where `a` stands for any small letter, `A` for a capital and `0` for a digit.
+_SHAPE = bytes.maketrans(f"{ascii_letters}{digits}".encode(), b"a" * 26 + b"A" * 26 + b"0" * 10)
+_TURN = re.compile(rb"a(?:0|A(?!aa))|A(?:0|Aa)|0[aA]")
 _MANY_IDS = re.compile(r"\{id\}(?:\.\{id\})+")
 
 
@@ -68,16 +72,19 @@ def _mask(path: str) -> str:
     if not _WORDS_AND_NUMBERS.fullmatch(path):
         if "@" in path:
             path = _MAILBOX.sub(f"/{ID}", path)
-        path = _LONG_PIECE.sub(lambda piece: ID if _is_token(piece[0]) else piece[0], path).lower()
-    path = _NUMBER.sub(lambda number: number[1] + ID, path)
+        path = _UNUSUAL_PIECE.sub(lambda piece: piece[0][0] + ID if _is_token(piece[0][1:]) else piece[0], path).lower()
+    path = _NUMBER.sub(ID, path)
     return _MANY_IDS.sub(ID, path) if "}.{" in path else path
 
 
 def _is_token(piece: str) -> bool:
     """Random text keeps turning between digits, capitals and small letters. Words, even in camelCase, do not."""
-    turns = len(_TURN.findall(piece))
-    if turns >= max(3, min(len(piece) // 9, 5)) or (_HEX.fullmatch(piece) and (turns or piece.count(":") > 1)):
+    shape = piece.encode().translate(_SHAPE)
+    if _HEX.fullmatch(piece):
+        if _TURN.search(shape) or piece.count(":") > 1:
+            return True
+    elif len(_TURN.findall(shape)) >= (3 if len(piece) < 36 else 4 if len(piece) < 45 else 5):
         return True
-    return any(
+    return b"a" * 16 in shape.lower().replace(b"0", b"a") and any(
         len(run) >= 32 or _HEX.fullmatch(run) or not run.isalpha() for run in _RUN.findall(piece) if not run.isdigit()
     )

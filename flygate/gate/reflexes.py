@@ -19,8 +19,8 @@ SECRET = re.compile(
 
 # Denied once the site has shown that it does not run them. Matched against the pattern; the first match counts.
 STACKS = {
-    "WordPress": r"(?<!/tags)(?<!/tag)/wp-(?:admin|includes|json|content(?!/uploads))(?:/|$)"
-    r"|/(?:wp-[\w-]+|xmlrpc)\.php",
+    "WordPress": r"/(?:(?<!/tags/)(?<!/tag/)wp-(?:admin|includes|json|content(?!/uploads))(?:/|$)"
+    r"|(?:wp-[\w-]+|xmlrpc)\.php)",
     "PHP": r"\.(?:php\d?|phtml)(?:/|$)",
     "ASP": r"\.(?:aspx?|ashx|asmx|axd)(?:/|$)",
     "JSP": r"\.(?:jspa?|action)(?:/|$)",
@@ -33,7 +33,7 @@ PRODUCTS = (
     "_ignition".split()
 )
 _STACK_TESTS = {stack: re.compile(source) for stack, source in STACKS.items()}
-_ANY_STACK = re.compile(r"[./](?:wp-|ph|as|ax|jsp|action|cgi)")  # A quick no for most paths.
+_ANY_STACK = re.compile(r"[./](?:wp-(?!content/uploads)|xmlrpc|ph[pt]|as[hmp]|axd|jsp|action|cgi)")  # A quick no for most paths.
 _PRODUCT = re.compile(rf"/({'|'.join(PRODUCTS)})(?:/|$)")
 
 # Where WordPress and PHP sites let their owners and their own jobs in. Scanners ask for the same addresses.

@@ -4,6 +4,8 @@ import enum
 import os
 import random
 
+import msgspec
+
 from flygate.gate.clients import Record
 from flygate.gate.route import Route
 
@@ -59,22 +61,18 @@ class Finding:
         self.reason, self.denied, self.sentence, self.blanks = reason, reason in DENIALS, sentence, blanks
 
 
-class Verdict:
+class Verdict(msgspec.Struct, eq=False, gc=False):
     """`denied` is the judgement. In shadow mode the request reaches the app all the same."""
 
-    __slots__ = ("_id", "denied", "finding", "instructive", "method", "record", "route", "time", "user_agent")
-
-    def __init__(
-        self, finding: Finding, route: Route, record: Record, user_agent: str, method: str, time: float
-    ) -> None:
-        self.finding = finding
-        self.denied = finding.denied
-        self.instructive = True  # Whether the app's answer could teach anything.
-        self.route = route
-        self.record = record
-        self.user_agent = user_agent
-        self.method = method
-        self.time = time
+    denied: bool
+    finding: Finding
+    route: Route
+    record: Record
+    user_agent: str
+    method: str
+    time: float
+    instructive: bool = True  # Whether the app's answer could teach anything.
+    _id: str = ""
 
     @property
     def reason(self) -> Reason:
@@ -91,7 +89,7 @@ class Verdict:
     @property
     def id(self) -> str:
         """A random reference that a denied reader can quote."""
-        if not hasattr(self, "_id"):
+        if not self._id:
             self._id = f"{_ids.getrandbits(40):010x}"
         return self._id
 
