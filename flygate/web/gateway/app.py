@@ -19,7 +19,7 @@ from flygate.gate.gate import Gate
 from flygate.gate.networks import Networks
 from flygate.gate.settings import mode_setting
 from flygate.web.gateway.answers import answer, logger
-from flygate.web.gateway.forward_auth import ForwardAuth, MissingUri, let_in
+from flygate.web.gateway.forward_auth import ForwardAuth, MissingUri
 from flygate.web.gateway.options import Options
 from flygate.web.gateway.proxy import ReverseProxy
 from flygate.web.gateway.upstream import Upstream
@@ -40,14 +40,14 @@ class Gateway:
         self._left_to_watch = WATCHED_REQUESTS
         self.gate = gate = None
         if mode_setting(None) != "off":
-            trusted = () if options.forward_auth else options.trusted_proxies  # ForwardAuth finds the visitor itself.
-            self.gate = gate = Gate(trusted_proxies=trusted, sees_responses=not options.forward_auth, **gate_options)
+            sees_responses = not options.forward_auth
+            gate = Gate(trusted_proxies=options.trusted_proxies, sees_responses=sees_responses, **gate_options)
+            self.gate = gate
         self._serve: ASGIApp = self._health_or_guarded
         if proxy := options.forward_auth:
             pages = FlyGate(MissingUri(proxy), gate=gate)
             self._guarded: ASGIApp = _admin_only(pages, pages.app)
-            judge = FlyGate(let_in, gate=gate, admin_token="")
-            self._serve = ForwardAuth(proxy, self._trusted_proxies, judge, self._health_or_guarded)
+            self._serve = ForwardAuth(proxy, gate, self._health_or_guarded)
         elif self._upstream:
             self._guarded = FlyGate(ReverseProxy(self._upstream, self._trusted_proxies), gate=gate)
         elif self._wrapped:

@@ -1,12 +1,14 @@
 """Answers a proxy that asks whether to let a request in: 204 for yes, 403 for no."""
 
 import functools
-from collections.abc import Awaitable
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from flygate.gate.gate import Gate
 from flygate.gate.networks import Networks
-from flygate.web.gateway.answers import Complaint, answer
+from flygate.web.denial import deny
+from flygate.web.gateway.answers import Complaint, answer, logger
+from flygate.web.middleware import _enforces
 
 # Each proxy passes on a visitor's copy of the others' headers, so only its own pair is read.
 PROXIES = {
@@ -15,48 +17,53 @@ PROXIES = {
     "traefik": (b"x-forwarded-uri", b"x-forwarded-method"),
 }
 MAX_METHOD = 32
-MAX_CLIENTS, MAX_CLIENT_KEY = 8192, 128
+MAX_VISITORS, MAX_VISITOR_KEY = 4096, 512
 
 _YES = {"type": "http.response.start", "status": 204, "headers": ()}
 _END = {"type": "http.response.body"}
 
 
-async def let_in(scope: Scope, receive: Receive, send: Send) -> None:
-    await send(_YES)
-    await send(_END)
-
-
 class ForwardAuth:
-    """Any request with the proxy's URI header goes to `judge`, which has no admin app and no health check.
+    """Any request with the proxy's URI header is judged, so nothing that a visitor asks for can reach `own_pages`.
 
-    So nothing that a visitor asks for can reach `own_pages`, even if the proxy repeats the visitor's path.
+    It asks the gate itself: going through the middleware would cost a tenth of the rate.
     """
 
-    def __init__(self, proxy: str, trusted_proxies: Networks, judge: ASGIApp, own_pages: ASGIApp) -> None:
+    def __init__(self, proxy: str, gate: Gate | None, own_pages: ASGIApp) -> None:
         self._uri_header, self._method_header = PROXIES[proxy]
-        self._judge, self._own_pages = judge, own_pages
-        self._trusted_proxies = trusted_proxies
-        self._known_visitor = functools.lru_cache(MAX_CLIENTS)(self._visitor)  # Finding one costs more than judging.
+        self._gate, self._own_pages = gate, own_pages
         self._complain = Complaint()
 
-    def _visitor(self, peer: str, forwarded_for: bytes) -> tuple[str, int]:
-        return self._trusted_proxies.first_outside(peer, forwarded_for.decode("latin-1")), 0
-
-    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])
         if not (uri := headers.get(self._uri_header)):
-            return self._own_pages(scope, receive, send)
-        if (hops := headers.get(b"x-forwarded-for")) is None:
+            return await self._own_pages(scope, receive, send)
+        if not (hops := headers.get(b"x-forwarded-for", b"")):
             self._complain("The proxy does not set X-Forwarded-For, so a visitor can claim any address. Set it.")
-        elif peer := scope["client"]:
-            scope["client"] = (self._known_visitor if len(hops) <= MAX_CLIENT_KEY else self._visitor)(peer[0], hops)
-        # nginx ends a path at "#" too. The gate decodes what is left.
-        scope["path"] = uri.decode("utf-8", "replace").partition("?")[0].partition("#")[0]
-        method = headers.get(self._method_header, b"GET")
-        if method != b"GET" or scope["method"] != "GET":
-            # A copy, since uvicorn frames the answer by the original. As HEAD, a denial would lack its body.
-            scope = {**scope, "method": "GET" if method == b"HEAD" else method[:MAX_METHOD].decode("latin-1")}
-        return self._judge(scope, receive, send)
+        denied = False
+        if gate := self._gate:
+            try:
+                agent = headers.get(b"user-agent", b"")
+                find = _known_visitor if len(agent) + len(hops) <= MAX_VISITOR_KEY else _visitor
+                user_agent, client = find(gate.trusted_proxies, agent, scope["client"][0], hops)
+                # nginx ends a path at "#" too. The gate decodes what is left.
+                path = uri.decode("utf-8", "replace").partition("?")[0].partition("#")[0]
+                method = headers.get(self._method_header, b"GET")[:MAX_METHOD].decode("latin-1")
+                verdict = gate.judge(path, user_agent, client, method, None, scope["headers"])
+                denied = verdict.denied and _enforces(gate, verdict)
+            except Exception:
+                logger.exception("The gate failed, so the request passes.")
+        if denied:
+            return await deny(scope, send, verdict.id)
+        await send(_YES)
+        return await send(_END)
+
+
+def _visitor(trusted_proxies: Networks, user_agent: bytes, peer: str, forwarded_for: bytes) -> tuple[str, str]:
+    return user_agent.decode("latin-1"), trusted_proxies.first_outside(peer, forwarded_for.decode("latin-1"))
+
+
+_known_visitor = functools.lru_cache(MAX_VISITORS)(_visitor)  # Finding the address costs more than judging.
 
 
 class MissingUri:

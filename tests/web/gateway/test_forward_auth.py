@@ -1,11 +1,15 @@
+import asyncio
 import contextlib
 import signal
 import subprocess
 from types import SimpleNamespace
 
+import httpx
 import pytest
 from websockets.sync.client import connect as open_websocket
 
+from flygate import Gate
+from flygate.web.gateway.forward_auth import ForwardAuth
 from tests.servers import FLYGATE, stop, wait_until
 from tests.web.gateway.rig import OPERATOR, TOKEN, ask, gateway, proxy
 
@@ -40,7 +44,7 @@ def test_a_denials_id_reaches_the_visitor_and_the_log(rig, method):
     assert response.status == 403
     assert (reference.encode() in response.body) == (method != "HEAD")
     [line] = [line for line in rig.gate.output().splitlines() if reference in line]
-    assert f"Denied {method.replace('HEAD', 'GET')} /.git/config" in line
+    assert f"Denied {method} /.git/config" in line
 
 
 @pytest.mark.parametrize(
@@ -142,3 +146,21 @@ def test_the_site_stays_up_once_the_gate_has_stopped(rig):
     report = visit(rig, "/about?a=b", method="POST", body=b"a form").json()
     assert (report["method"], report["target"], report["size"]) == ("POST", "/about?a=b", 6)
     assert visit(rig, "/missing.php").status == 404
+
+
+def status_for_a_secret(gate):
+    request = httpx.Request("GET", "http://gate/check", headers={"X-Original-URI": "/.env", "X-Forwarded-For": VISITOR})
+    transport = httpx.ASGITransport(ForwardAuth("nginx", gate, own_pages=None))
+    return asyncio.run(transport.handle_async_request(request)).status_code
+
+
+def test_only_mode_enforce_denies():
+    gates = [Gate(mode=mode, memory=":memory:", background=False) for mode in ("enforce", "shadow")]
+    assert [status_for_a_secret(gate) for gate in [*gates, None]] == [403, 204, 204]
+
+
+def test_an_error_in_the_gate_lets_the_request_pass(monkeypatch, caplog):
+    gate = Gate(memory=":memory:", background=False)
+    monkeypatch.setattr(gate, "judge", lambda *_: 1 / 0)
+    assert status_for_a_secret(gate) == 204
+    assert "ZeroDivisionError" in caplog.text
