@@ -22,11 +22,19 @@ from flygate import Gate
 from flygate.gate.lessons import Lesson
 from flygate.memory.ledger import LIMITS
 from flygate.web.admin import admin_app
+from flygate.web.admin.inputs import MAX_BODY
 
 FEW, MANY = 20, 100_000
 REPEATS = 3
 PROBE = "/old-panel/setup.cfm"
 FLYGATE = [sys.executable, "-c", "from flygate.cli.main import main; main()"]
+OVERSIZED = {
+    "a body over the limit": b" " * (MAX_BODY + 1),
+    "a list of 250,000": b"[%s]" % b",".join([b'{"path":"/a"}'] * 250_000),
+    "300,000 unknown fields": b"{%s}" % b",".join(b'"%d":0' % number for number in range(300_000)),
+    "a path of 4 MB": b'{"path":"%s"}' % (b"a" * 4_000_000),
+    "nesting a million deep": b"[" * 1_000_000,
+}
 
 Costs = dict[str, float]  # CPU seconds, which other work on the machine disturbs less than wall time.
 
@@ -72,6 +80,11 @@ async def endpoints(gate: Gate) -> Costs:
             for read in "lessons lessons?q=setup decisions decisions?review=borderline stats metrics circuit".split():
                 await call(f"GET {read}")
         await call("POST punish", [{"path": next(paths)} for _ in range(200)], "POST punish, a list of 200")
+        for name, body in OVERSIZED.items():
+            start = time.process_time()
+            if not (await client.post("punish", content=body)).is_client_error:
+                raise RuntimeError(f"{name} was not refused")
+            costs[f"refuse {name}"] = [time.process_time() - start]
     return {name: statistics.median(times) for name, times in costs.items()}
 
 

@@ -81,7 +81,7 @@ class Teacher:
         """Store lessons as they are, and return how many were new."""
         with self._keeper.lock:
             new = {lesson.id: lesson for lesson in lessons if self._mind.lessons.get(lesson.id) != lesson}
-            if len(self._mind.lessons) + len(new) > MAX_LESSONS:
+            if len(self._mind.lessons) + sum(key not in self._mind.lessons for key in new) > MAX_LESSONS:
                 raise InputError(f"the memory holds at most {MAX_LESSONS:,} lessons: undo some first")
             self._keeper.sync([Entry("lesson", key, lesson._asdict()) for key, lesson in new.items()])
         return len(new)

@@ -110,7 +110,7 @@ def _parse(operation: Operation, raw: bytes) -> Any:
     try:
         return TypeAdapter(kind).validate_json(raw)
     except ValidationError as error:
-        is_json = error.errors(include_input=False)[0]["type"] != "json_invalid"
+        is_json = error.error_count() > 1 or error.errors(include_input=False)[0]["type"] != "json_invalid"
         raise HTTPException(422 if is_json else 400, causes(error)) from None
 
 

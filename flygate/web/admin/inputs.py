@@ -20,7 +20,7 @@ from flygate.text import printable
 MAX_BODY = 4 << 20
 MAX_LIST = 10_000
 MAX_PAGE = 1_000
-MAX_ERRORS_SHOWN = 5
+MAX_ERRORS_SHOWN, MAX_ERRORS_READ = 5, 1_000
 LAST_TIME = 253_402_300_799  # The end of the year 9999. A time given in milliseconds lies beyond it.
 
 
@@ -158,6 +158,8 @@ class DecisionFilter(Query):
 
 def causes(error: ValidationError) -> str:
     """One line that names each field at fault. It does not repeat the input, which may be large."""
+    if error.error_count() > MAX_ERRORS_READ:  # Pydantic lists all or none, and all would take seconds.
+        return f"{error.error_count():,} fields are unknown or wrong"
     found = []
     for fault in error.errors(include_url=False, include_input=False)[:MAX_ERRORS_SHOWN]:
         place = ".".join(printable(str(step), 40) for step in fault["loc"])

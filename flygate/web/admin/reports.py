@@ -18,7 +18,7 @@ from flygate.gate.verdict import DENIALS, Reason
 from flygate.web.admin.answers import Anatomy, Decision, Decisions, Minute, Stats, Storage, Worker
 from flygate.web.admin.inputs import DecisionFilter
 
-OUT_OF_STEP = 400
+OUT_OF_STEP, REVIEWED = 400, 2_000
 NOVEL = 0.5
 PARTLY_BAD = 0.45  # A taught whiff answers 1, and any other 0 give or take 0.2.
 # Verdicts that no smell decided, and so need no second look.
@@ -80,7 +80,7 @@ def decisions(gate: Gate, wanted: DecisionFilter) -> Decisions:
     kinds = [kind for kind, verdict in (("denial", "deny"), ("pass", "allow")) if wanted.verdict in (None, verdict)]
     tests = list(_tests(gate, wanted))
     # The console asks every two seconds. Workers report out of step, so the newest may lie a little further down.
-    depth = sys.maxsize if tests else wanted.limit + OUT_OF_STEP
+    depth = REVIEWED if wanted.review else sys.maxsize if tests else wanted.limit + OUT_OF_STEP
     recent = [entry.value for kind in kinds for entry in gate.keeper.reports(kind, depth)]
     found: Iterable[Report] = sorted(recent, key=lambda decision: -decision["time"])
     for test in tests:

@@ -72,8 +72,8 @@ def read_lines(file: BinaryIO) -> dict[int, Line]:
         size += len(raw)
         if len(raw) > MAX_LINE:
             raise InputError(f"line {number}: it is longer than {MAX_LINE:,} bytes")
-        if size > MAX_FILE or len(lines) > MAX_LESSONS:
-            raise InputError(f"line {number}: a file holds at most {MAX_LESSONS:,} lessons in {MAX_FILE:,} bytes")
+        if size > MAX_FILE or number > MAX_LESSONS:
+            raise InputError(f"line {number}: a file holds at most {MAX_LESSONS:,} lines in {MAX_FILE:,} bytes")
         if text := raw.removeprefix(b"\xef\xbb\xbf").strip():
             with validating(f"line {number}: "):
                 line = lines[number] = Line.model_validate_json(text)

@@ -132,6 +132,7 @@ def test_bad_input_is_refused_with_its_cause(api):
         ("punish", b"[%s]" % b",".join([b'{"path": "/a"}'] * (MAX_LIST + 1)), 422, "at most 10000 items"),
         ("punish", b'{"path": "/%s"}' % (b"a" * 20_000), 422, "path: String should have at most"),
         ("punish", b'{"path": "/a", "dryrun": true}', 422, "dryrun: no such field"),
+        ("punish", b"{%s}" % b",".join(b'"%d":0' % n for n in range(2000)), 422, "2,000 fields are unknown"),
         ("punish", b'{"path": "/a", "force": "false"}', 422, "force"),
         ("punish", b'{"path": "/a", "expires": "soon"}', 422, "ISO 8601"),
         ("punish", b'{"path": "/a", "expires": 60}', 422, "future"),

@@ -106,3 +106,28 @@ def test_a_line_that_would_deny_more_than_it_says_needs_force(line):
 def test_a_bad_line_is_named_with_its_cause(line, cause):
     with pytest.raises(InputError, match=f"^line 3: {cause}"):
         load(fresh(), WHOLE, b"", line)
+
+
+@pytest.mark.parametrize("line", [b"\n", b" " * (MAX_LINE - 1) + b"\n", b"x" * 4096], ids=["blank", "wide", "unbroken"])
+def test_an_endless_file_is_refused(line):
+    class Endless(io.RawIOBase):
+        def readable(self):
+            return True
+
+        def readinto(self, buffer):
+            buffer[: len(line)] = line
+            return len(line)
+
+    with pytest.raises(InputError, match=r"at most|longer than"):
+        read_lines(io.BufferedReader(Endless(), 2 * MAX_LINE))
+
+
+def test_a_full_memory_takes_no_more_lessons_until_one_is_undone(monkeypatch):
+    monkeypatch.setattr("flygate.gate.teacher.MAX_LESSONS", 2)
+    gate = fresh()
+    load(gate, WHOLE, WHOLE | {"id": "def"})
+    with pytest.raises(InputError, match="at most 2 lessons"):
+        gate.punish("/b.cfm")
+    assert load(gate, WHOLE | {"note": "An edit adds no lesson."}) == 1
+    gate.undo("def")
+    assert gate.punish("/b.cfm").id in gate.mind.lessons

@@ -51,7 +51,8 @@ function draw({ verdict, pattern, explanation, whiffs }) {
     html("p", { class: "quiet" }, memory),
     html("div", { role: "group", "aria-label": `Smelled against ${memory}` }, own.map(chip)),
   ];
-  show($("whiffs"), memories.flatMap(row));
+  const hint = html("p", { class: "quiet hint" }, "Each part of the path is one whiff. Pick one to follow it.");
+  show($("whiffs"), whiffs.length > 0 && hint, memories.flatMap(row));
   const strengths = whiffs.map((whiff) => Math.abs(whiff.response));
   choose(strengths.indexOf(Math.max(...strengths)));
 }
