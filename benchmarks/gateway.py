@@ -4,10 +4,12 @@ python -m benchmarks.gateway
 """
 
 import contextlib
+import operator
 import os
 import re
 import statistics
 import tempfile
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -94,12 +96,13 @@ def take_turns(ports: list[int], connections: int) -> list[Load]:
 def share_kept(bare: Server, gated: Server, headers: dict[str, str] = BROWSER) -> str:
     """Both servers are loaded at once on one core, so they take turns every few milliseconds and meet the same noise.
 
-    A rate is per second that the server had the core, its background thread included.
+    A rate is scaled to a whole core, less the gate's background thread, whose work goes by the wall clock.
     """
 
     def rate(server: Server) -> float:
-        before = cpu_seconds(server.pid)
-        return wrk(server.port, headers, CONNECTIONS).requests / (cpu_seconds(server.pid) - before)
+        before, requests = clocks(server.pid), wrk(server.port, headers, CONNECTIONS).requests
+        wall, serving, background = map(operator.sub, clocks(server.pid), before)
+        return requests / serving * (1 - background / wall)
 
     for server in (bare, gated):
         for thread in Path(f"/proc/{server.pid}/task").iterdir():
@@ -111,8 +114,11 @@ def share_kept(bare: Server, gated: Server, headers: dict[str, str] = BROWSER) -
     return f"{middle:.1%} (quartiles {low:.0%} to {high:.0%}) of {bare_rate:,.0f} requests/s"
 
 
-def cpu_seconds(pid: int) -> float:
-    return sum(int(file.read_text().split()[0]) for file in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+def clocks(pid: int) -> tuple[float, float, float]:
+    """Seconds on the wall, of CPU in the process's main thread, and of CPU in its other threads."""
+    files = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    threads = {int(file.parent.name): int(file.read_text().split()[0]) / 1e9 for file in files}
+    return time.monotonic(), threads.pop(pid), sum(threads.values())
 
 
 @contextlib.contextmanager
