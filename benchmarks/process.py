@@ -1,0 +1,56 @@
+"""Whole processes: how soon they start, and what a flood adds to their memory."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from statistics import median
+
+from tests.servers import FLYGATE
+
+MOUNT = [sys.executable, "-c", "from flygate import FlyGate; FlyGate(None, memory=':memory:')"]
+COMMANDS = {"--help": "≤ 0.3 s", "explain /wp-login.php --memory :memory:": "", "circuit stats": ""}
+FLOOD = """
+import random, sys
+from flygate import Gate
+def resident(kind):
+    return int(next(line for line in open("/proc/self/status") if line.startswith(kind)).split()[1]) / 1024
+gate, rng = Gate(memory=sys.argv[1]), random.Random(0)
+def word():
+    return "".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=8))
+pages = [f"/blog/{word()}" for _ in range(200)]
+for page in pages:
+    gate.observe(gate.judge(page, "reader", "192.0.2.1"), 200)
+gate.sync()
+before = resident("VmRSS")
+for number in range(1_000_000):
+    ending, status = rng.choice([("", 200), ("", 404), (".php", 404), (".sql", 404)])
+    address = f"10.{number >> 16}.{number >> 8 & 255}.{number & 255}"
+    verdict = gate.judge(f"/{word()}/{word()}{ending}", f"Mozilla/5.0 {word() * 12}", address)
+    if not verdict.denied:
+        gate.observe(verdict, status)
+gate.sync()
+kept = sum(gate.explain(page)["known_page"] for page in pages)
+print(f"+{resident('VmHWM') - before:.0f} MB at the peak, {kept} of 200 known pages kept")
+"""
+
+
+def seconds(command: list[str], runs: int = 5, **env: str) -> str:
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        subprocess.run(command, env=os.environ | env, check=True, stdout=subprocess.DEVNULL)
+        times.append(time.perf_counter() - start)
+    return f"{median(times):.2f} s"
+
+
+def run() -> Iterator[tuple[str, str, str]]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield "start-up, first run", seconds(MOUNT, 1, NUMBA_CACHE_DIR=folder), "≤ 8 s"
+        yield "start-up, compiled code cached", seconds(MOUNT, NUMBA_CACHE_DIR=folder), "≤ 1 s"
+        for command, target in COMMANDS.items():
+            yield f"flygate {command}", seconds([*FLYGATE, *command.split()], NUMBA_CACHE_DIR=folder), target
+        flooded = subprocess.check_output([sys.executable, "-c", FLOOD, f"{folder}/memory.db"], text=True)
+        yield "a million distinct paths, User-Agents and addresses", flooded.strip(), "≤ 50 MB, all kept"
