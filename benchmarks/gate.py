@@ -13,7 +13,7 @@ from benchmarks.peers import blocklist, installed_peers
 from flygate import FlyGate, Gate
 from flygate.gate.teacher import Request
 
-ROUNDS, REQUESTS, PEER_REQUESTS = 9, 4000, 100
+ROUNDS, REQUESTS, PEER_REQUESTS = 9, 4000, 20
 AGENT = "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/{}.0.0.0 Safari/537.36"
 
 Draw = Callable[[], str]

@@ -48,6 +48,9 @@ def installed_peers(app: ASGIApp) -> dict[str, ASGIApp]:
         from libmodsecurity.asgi import ModSecMiddleware
 
         rules = libmodsecurity.RulesSet()
-        rules.load(f"SecRuleEngine On\nInclude {setup}\nInclude {folder}/*.conf\n")
+        # The binding has no GeoIP, which only the reputation rules of CRS 3 need.
+        files = [setup, *sorted(file for file in folder.glob("*.conf") if "IP-REPUTATION" not in file.name)]
+        if rules.load("SecRuleEngine On\n" + "".join(f"Include {file}\n" for file in files)) < 0:
+            raise ValueError(rules.get_parser_error())
         peers["OWASP CRS"] = ModSecMiddleware(app, libmodsecurity.ModSecurity(), rules)
     return peers

@@ -1,5 +1,6 @@
 """The entry point, and the list of commands."""
 
+import io
 import sys
 
 import typer
@@ -30,6 +31,8 @@ app.add_typer(lab.app, name="lab")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal's encoding may lack a letter in a path.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (FlygateError, OSError) as error:

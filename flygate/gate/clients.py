@@ -10,7 +10,7 @@ from typing import Any
 from flygate.gate.networks import household
 from flygate.gate.robots import MAX_USER_AGENT
 
-GENERATION = 20_000  # Records in each of two generations. The older one is dropped when the newer is full.
+GENERATION = 16_000  # Records in each of two generations. The older one is dropped when the newer is full.
 HALF_LIFE = 3600.0
 MAX_SUSPICION = 8.0
 TRUST_LASTS = 86_400.0

@@ -3,7 +3,6 @@
 from flygate.gate.clients import RENEW_AFTER, Record, Standing
 from flygate.gate.experience import Experience
 from flygate.gate.lessons import Lessons
-from flygate.gate.likeness import LOOKALIKE
 from flygate.gate.parts import Landmark, landmarks, section
 from flygate.gate.reflexes import names_secret
 from flygate.gate.route import Route
@@ -102,8 +101,11 @@ class Decider:
     def _by_lookalike(self, route: Route, standing: Standing) -> Finding | None:
         # A shared file type is weak evidence, which counts as little as what the gate teaches itself.
         with_type = not (standing is Standing.READER or self.blind or route.is_entrance)
-        score, nearest = self.lessons.resemblance(route.pattern, with_type)
-        if nearest is None or abs(score) < LOOKALIKE:
+        lessons = self.lessons
+        if not lessons.likeness.is_lookalike(route.pattern, with_type):
+            return None
+        score, nearest = lessons.resemblance(route.pattern, with_type)
+        if nearest is None:
             return None
         reason = Reason.LOOKALIKE if score > 0 else Reason.REWARDED
         return Finding(

@@ -13,6 +13,7 @@ from flygate.gate.parts import Landmark, all_marks, directories_of, file_type, s
 
 DAY = 86_400
 MAX_PAGES, PAGE_DAYS = 20_000, 30
+MAX_PARTS = 60_000  # Of all pages together. It bounds memory where paths are long and share nothing.
 MAX_PROBES, PROBE_DAYS = 5_000, 14
 MAX_MISSES = 3
 RENEW_PROBE_AFTER = 3 * DAY
@@ -50,6 +51,11 @@ class Experience:
         self.approach = Bank(site_fly(), APPROACH_MBONS, LANDMARK_ONSET, {})
         # Changes that each bank, and the site's smell, have yet to take in.
         self._to_avoid = self._to_approach = self._to_habituate = 0
+
+    @property
+    def has_room(self) -> bool:
+        parts = len(self.site_landmarks) + len(self.segments) + len(self.words)
+        return len(self.pages) < MAX_PAGES and parts < MAX_PARTS
 
     def add_page(self, pattern: str, time: float) -> None:
         if pattern not in self.pages:

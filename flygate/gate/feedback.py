@@ -10,6 +10,7 @@ from flygate.gate.fallback import FallbackDetector
 from flygate.gate.verdict import Reason, Verdict
 
 MAX_WAITING = 4096  # Of each thing that waits for the background. A flood past this teaches nothing.
+MAX_NEWS = 1024
 REDIRECT_WINDOW = 5.0
 
 Headers = Iterable[tuple[bytes, bytes]]
@@ -42,7 +43,7 @@ class Feedback:
     def __init__(self, decider: Decider) -> None:
         self.decider = decider
         self.events: deque[Event] = deque()
-        self.news: deque[Record] = deque(maxlen=MAX_WAITING)
+        self.news: deque[Record] = deque(maxlen=MAX_NEWS)
         self._fallbacks = FallbackDetector(lambda pattern, time: self.events.append(("fallback", pattern, time)))
 
     def denied(self, verdict: Verdict, headers: Headers) -> None:

@@ -5,8 +5,9 @@ import operator
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from flygate.brain.bank import Bank
 from flygate.gate.experience import Experience
-from flygate.gate.likeness import Likeness
+from flygate.gate.likeness import Likeness, untaught_bank
 from flygate.gate.parts import site_fly
 from flygate.gate.robots import MAX_USER_AGENT, words_of
 
@@ -39,7 +40,8 @@ def in_order(lessons: Iterable[Lesson]) -> list[Lesson]:
 class Lessons:
     """A view of the lessons in force at one time. Of two about the same thing, the later one counts."""
 
-    def __init__(self, lessons: Iterable[Lesson], experience: Experience, now: float) -> None:
+    def __init__(self, lessons: Iterable[Lesson], experience: Experience, now: float, bank: Bank | None = None) -> None:
+        """The `bank` of an earlier view saves smelling the same whiffs again."""
         self.by_path: dict[str, Lesson] = {}
         self.by_robot: dict[str, Lesson] = {}
         self.next_expiry = math.inf
@@ -57,7 +59,7 @@ class Lessons:
             self._robots_by_word.setdefault(max(words, key=len), []).append((words, lesson))
         self._agents: dict[str, Lesson | None] = {}
         self._experience = experience
-        self.adapt()
+        self.adapt(bank or untaught_bank(site_fly()))
 
     def about_agent(self, user_agent: str) -> Lesson | None:
         user_agent = user_agent[:MAX_USER_AGENT]
@@ -69,10 +71,10 @@ class Lessons:
             self._agents[user_agent] = max(named, key=lambda lesson: lesson.time, default=None)
         return self._agents.get(user_agent)
 
-    def adapt(self) -> None:
+    def adapt(self, bank: Bank) -> None:
         """Teach the circuit again, against the site's pages as they are now."""
         taught = ((path, 1.0 if lesson.kind == "punish" else -1.0) for path, lesson in reversed(self.by_path.items()))
-        self.likeness = Likeness(site_fly(), self._experience, taught)
+        self.likeness = Likeness(bank, self._experience, taught)
 
     def resemblance(self, pattern: str, with_type: bool = True) -> tuple[float, Lesson | None]:
         """The path's likeness to the lessons, and the nearest of them."""

@@ -5,11 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-import numpy as np
-
 from flygate.brain.bank import Bank
 from flygate.brain.fly import Fly
-from flygate.brain.nose import Levels
 from flygate.gate.experience import Experience
 from flygate.gate.parts import ORDINARY_ENDINGS, directories_of, ending_of, file_type, words_in
 from flygate.gate.paths import ID
@@ -33,10 +30,14 @@ _COMMON_WORDS = COMMON_DIRECTORIES | ORDINARY_ENDINGS | {ID}
 _SPOKEN_TYPE = re.compile(r"[a-z]{3}$|[^\W\daeiouy]{3}(?=\w+$)")
 
 
-class Likeness:
-    """Taught with (pattern, 1 for a punishment or -1 for a reward), newest first."""
+def untaught_bank(fly: Fly) -> Bank:
+    return Bank(fly, LESSON_MBONS, ONSET, {})
 
-    def __init__(self, fly: Fly, site: Experience, lessons: Iterable[tuple[str, float]]) -> None:
+
+class Likeness:
+    """Teaches a copy of `bank` afresh, with (pattern, 1 for a punishment or -1 for a reward), newest first."""
+
+    def __init__(self, bank: Bank, site: Experience, lessons: Iterable[tuple[str, float]]) -> None:
         self._site = site
         self.sources: dict[str, str] = {}  # The pattern from which each whiff was learned.
         targets: dict[str, float] = {}
@@ -53,7 +54,7 @@ class Likeness:
             if counts[ending] >= TYPE_NEEDS_SHARE * len(endings) and self._is_alien(ending):
                 targets[file_type(ending).whiff] = 1
                 self.sources.setdefault(file_type(ending).whiff, pattern)
-        self.bank = Bank(fly, LESSON_MBONS, ONSET, targets)
+        self.bank = bank.retaught(targets)
         # Each whiff taught adds noise to all others, so the MBONs' threshold rises with the load.
         self.threshold = min(3.5 * math.sqrt(len(targets) / len(self.bank.change)), 0.85)
 
@@ -84,20 +85,31 @@ class Likeness:
                 weights[file_type(kind).whiff] = TYPE
         return {whiff: MEDIA_SHARE * weight for whiff, weight in weights.items()} if ending in MEDIA else weights
 
-    def fire(self, responses: Levels) -> Levels:
-        return np.where(np.abs(responses) >= self.threshold, np.clip(responses, -1, 1), np.float32(0))
+    def is_lookalike(self, pattern: str, with_type: bool) -> bool:
+        """Whether the score passes LOOKALIKE either way, with as few whiffs as it takes. Most paths need none."""
+        if self.sources.keys().isdisjoint(_stems(pattern)):
+            return False
+        weights = self.weights(pattern, with_type)
+        total, unsmelled = 0.0, sum(weights.values())
+        for whiff in sorted(weights, key=weights.__getitem__, reverse=True):
+            total, unsmelled = total + weights[whiff] * self._fired(whiff), unsmelled - weights[whiff]
+            if abs(total) + unsmelled < LOOKALIKE:
+                return False
+        return True
 
     def score(self, pattern: str, with_type: bool = True) -> tuple[float, str | None]:
         """1 smells wholly punished and -1 wholly rewarded. Also the taught pattern that accounts for most of it."""
         weights = self.weights(pattern, with_type)
         shares: dict[str, float] = {}
-        total = 0.0
+        total = sum(weight * self._fired(whiff) for whiff, weight in weights.items())
         for whiff, weight in weights.items():
-            if abs(response := self.bank.respond(whiff)) >= self.threshold:
-                total += weight * max(-1, min(response, 1))
             if source := self.sources.get(whiff):
                 shares[source] = shares.get(source, 0) + weight
         return total, max(shares, key=shares.__getitem__, default=None)
+
+    def _fired(self, whiff: str) -> float:
+        response = self.bank.respond(whiff)
+        return max(-1.0, min(response, 1.0)) if abs(response) >= self.threshold else 0.0
 
     def _spoken_type(self, directories: list[str], name: str) -> str:
         """Not among the site's own directories, where `php` may be a tag."""

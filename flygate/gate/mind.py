@@ -9,7 +9,7 @@ from typing import Any
 
 from flygate.gate.clients import TRUST_LASTS, Clients
 from flygate.gate.decision import Decider
-from flygate.gate.experience import DAY, MAX_MISSES, MAX_PAGES, PAGE_DAYS, PROBE_DAYS, Experience, Probe
+from flygate.gate.experience import DAY, MAX_MISSES, PAGE_DAYS, PROBE_DAYS, Experience, Probe
 from flygate.gate.feedback import MAX_WAITING, Feedback
 from flygate.gate.lessons import Lesson, Lessons
 from flygate.memory.ledger import Entry
@@ -43,7 +43,7 @@ class Mind:
         for _ in range(min(len(events), most_events)):
             event, pattern, time = events.popleft()
             if event == "page":
-                if pattern in site.pages or len(site.pages) < MAX_PAGES:  # A flood displaces no page.
+                if pattern in site.pages or site.has_room:  # A flood displaces no page.
                     site.add_page(pattern, time)
                     self.decider.just_served.pop(pattern, None)
                     self.unwritten["page", pattern] = None
@@ -60,11 +60,12 @@ class Mind:
             self.decider.just_served.clear()
             self._lessons_changed |= bool(self.lessons)
         site_changed = rebuild and site.consolidate(patient)
+        lessons = self.decider.lessons
         if self._lessons_changed:
             self._lessons_changed = False
-            self.decider.lessons = Lessons(self.lessons.values(), site, now)
-        elif site_changed and self.decider.lessons.by_path:
-            self.decider.lessons.adapt()
+            self.decider.lessons = Lessons(self.lessons.values(), site, now, lessons.likeness.bank)
+        elif site_changed and lessons.by_path:
+            lessons.adapt(lessons.likeness.bank)
         self.clock = now
         self.due = min((now // DAY + 1) * DAY, self.decider.lessons.next_expiry)
 

@@ -78,7 +78,7 @@ def section(pattern: str) -> Landmark:
     return Landmark("section", "", pattern[1:].partition("/")[0])
 
 
-@functools.lru_cache(8192)
+@functools.lru_cache(4096)
 def all_marks(pattern: str) -> tuple[Landmark, ...]:
     return *landmarks(pattern), section(pattern)
 

@@ -66,7 +66,7 @@ class FlyGate:
             if "?" in path:  # The path is decoded, so this is no query.
                 path = path.replace("?", "%3F")
             verdict = scope["flygate"] = gate.judge(path, user_agent, client, scope.get("method", "GET"), None, headers)
-            denied = verdict.denied and _enforces(gate, verdict)
+            denied = verdict.denied and enforces(gate, verdict)
             if verdict.instructive and not denied and gate.sees_responses:
                 send = watching(send, gate, verdict, headers)
         except Exception:
@@ -81,7 +81,8 @@ def _forwarded_for(headers: Iterable[tuple[bytes, bytes]]) -> str:
     return b",".join([value for name, value in headers if name.lower() == b"x-forwarded-for"]).decode("latin-1")
 
 
-def _enforces(gate: Gate, verdict: Verdict) -> bool:
+def enforces(gate: Gate, verdict: Verdict) -> bool:
+    """Log a denial, and say whether it takes effect."""
     enforcing = gate.mode == "enforce"
     if logger.isEnabledFor(logging.INFO):
         action, request = "Denied" if enforcing else "Would deny", printable(f"{verdict.method} {verdict.pattern}")

@@ -143,7 +143,7 @@ def test_a_catch_all_page_does_not_make_a_probe_known(scanners_first):
 def test_a_flood_is_bounded_and_displaces_no_page(monkeypatch):
     monkeypatch.setattr(clients, "GENERATION", 500)
     monkeypatch.setattr(experience, "MAX_PROBES", 200)
-    monkeypatch.setattr("flygate.gate.mind.MAX_PAGES", 300)
+    monkeypatch.setattr(experience, "MAX_PAGES", 300)
     site, rng = Site(otherwise=200).read_all(), random.Random(0)
     for number in range(MAX_ROUTES + 1000):
         site.otherwise = rng.choice([200, 404])

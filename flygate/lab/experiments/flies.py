@@ -11,7 +11,7 @@ from flygate.brain.compartment import Compartment
 from flygate.brain.fly import Fly
 from flygate.brain.kenyon import Codes
 from flygate.circuit.wiring import Circuit
-from flygate.gate.likeness import LOOKALIKE, Likeness
+from flygate.gate.likeness import LOOKALIKE, Likeness, untaught_bank
 from flygate.gate.parts import adapted, novelty_whiff
 from flygate.lab.experiments.corpus import Corpus, Rows, distinct
 
@@ -74,26 +74,27 @@ class Ours:
 
     def __init__(self, corpus: Corpus, circuit: Circuit) -> None:
         self.index, self._corpus, self.fly = corpus.pattern_index, corpus, adapted(Fly(circuit))
-        untaught = Likeness(self.fly, corpus.site, ())
+        self._bank = untaught_bank(self.fly)
+        untaught = Likeness(self._bank, corpus.site, ())
         parts = [untaught.weights(pattern) for pattern in corpus.patterns]
         whiffs, columns = distinct(whiff for weights in parts for whiff in weights)
         values = np.array([weight for weights in parts for weight in weights.values()], np.float32)
         starts = np.cumsum([0, *map(len, parts)])
         self._weights = csr_array((values, columns, starts), shape=(len(parts), len(whiffs)))
-        picks = untaught.bank.picks(whiffs).astype(np.int32)
-        self._synapses = as_matrix(picks >> 1, 1 - 2 * (picks & 1), len(untaught.bank.change))
+        picks = self._bank.picks(whiffs).astype(np.int32)
+        self._synapses = as_matrix(picks >> 1, 1 - 2 * (picks & 1), len(self._bank.change))
 
     def taught(self, trial: Trial) -> Likeness:
         corpus = self._corpus
         lessons = [(pattern, 1.0) for pattern in corpus.patterns_of(list(trial.punished))]
         lessons += [(pattern, -1.0) for pattern in corpus.patterns_of(list(trial.rewarded))]
-        return Likeness(self.fly, corpus.site, reversed(lessons))
+        return Likeness(self._bank, corpus.site, reversed(lessons))
 
     def scores(self, trials: Sequence[Trial]) -> Scores:
         minds = [self.taught(trial) for trial in trials]
         responses = self._synapses @ np.column_stack([mind.bank.change for mind in minds])
-        fired = np.column_stack([mind.fire(column) for mind, column in zip(minds, responses.T, strict=True)])
-        return np.asarray(self._weights @ fired)
+        firing = np.abs(responses) >= [mind.threshold for mind in minds]
+        return np.asarray(self._weights @ (firing * responses.clip(-1, 1)))
 
     def novelty_codes(self) -> Codes:
         corpus = self._corpus

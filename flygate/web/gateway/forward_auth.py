@@ -8,7 +8,7 @@ from flygate.gate.gate import Gate
 from flygate.gate.networks import Networks
 from flygate.web.denial import deny
 from flygate.web.gateway.answers import Complaint, answer, logger
-from flygate.web.middleware import _enforces
+from flygate.web.middleware import enforces
 
 # Each proxy passes on a visitor's copy of the others' headers, so only its own pair is read.
 PROXIES = {
@@ -50,7 +50,7 @@ class ForwardAuth:
                 path = uri.decode("utf-8", "replace").partition("?")[0].partition("#")[0]
                 method = headers.get(self._method_header, b"GET")[:MAX_METHOD].decode("latin-1")
                 verdict = gate.judge(path, user_agent, client, method, None, scope["headers"])
-                denied = verdict.denied and _enforces(gate, verdict)
+                denied = verdict.denied and enforces(gate, verdict)
             except Exception:
                 logger.exception("The gate failed, so the request passes.")
         if denied:
