@@ -93,6 +93,7 @@ class Bank:
         self._connected = fly.circuit.kc_mbon[:, self._mbons] > 0
         self._offsets = np.append(0, self._connected.sum(axis=1).cumsum()).astype(np.uint32)
         self._taught: dict[str, Picks] = {}
+        self._responses: dict[str, float]
         self._teach(targets)
 
     def retaught(self, targets: Mapping[str, float]) -> Self:
@@ -133,4 +134,4 @@ class Bank:
         self.targets, self.change = targets, np.zeros(self._offsets[-1] + 1, np.float32)
         rehearse(picks, np.array(list(targets.values()), np.float32), self.change)
         self._wiring = fly.background, fly.claws, fly.classes, self.onset, self._offsets, self.change
-        self._responses: dict[str, float] = {}
+        self._responses = {}
