@@ -3,8 +3,8 @@
 Each use opens the file anew, with a rollback journal. So a fork inherits no connection, a replaced or damaged file is
 noticed before anything is written to it, and a copy of the one file is a whole backup.
 
-Entries go in and out as one JSON array. Python gives up the GIL for every row, and with a busy app it would wait 5 ms
-each time to get it back, while holding the file's lock.
+Each read or write is one statement, with its entries as one JSON array. Python gives up the GIL for every statement
+and row, and with a busy app it would wait 5 ms each time to get it back, while holding the file's lock.
 """
 
 import contextlib
@@ -43,11 +43,17 @@ _SCHEMA = (
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 _DESCRIBE = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-_ADVANCE = "INSERT INTO cursors SELECT max(max(seq), :clock) + :count + 1 FROM cursors"
-_INSERT = """INSERT OR REPLACE INTO ledger
-    SELECT (SELECT max(seq) FROM cursors) - :count + 1 + key,
-           json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[3]'), value
-    FROM json_each(:entries)"""
+# A commit is the journal's removal, which only EXTRA makes safe from a power cut.
+_WRITER = """PRAGMA synchronous = EXTRA; PRAGMA temp_store = MEMORY;
+    CREATE TEMP VIEW IF NOT EXISTS batch (entries, count, cleared, clock) AS VALUES (0, 0, 0, 0);
+    CREATE TEMP TRIGGER IF NOT EXISTS write INSTEAD OF INSERT ON batch BEGIN
+        DELETE FROM ledger WHERE kind IN (SELECT value FROM json_each(new.cleared));
+        INSERT INTO cursors SELECT max(max(seq), new.clock) + new.count + 1 FROM cursors;
+        INSERT OR REPLACE INTO ledger
+            SELECT (SELECT max(seq) FROM cursors) - new.count + 1 + key,
+                   json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[3]'), value
+            FROM json_each(new.entries);
+    END"""
 _ARRAY = "SELECT CAST('[' || coalesce(group_concat(entry), '') || ']' AS BLOB) FROM (SELECT entry FROM ledger WHERE {})"
 _READ = f"""SELECT id, (SELECT max(seq) FROM cursors), (SELECT max(seq) FROM cursors WHERE seq <= :after) != :after,
     ({_ARRAY.format(f"seq > :after AND kind NOT IN {REPORTS} ORDER BY seq")}) FROM identity"""
@@ -64,15 +70,10 @@ class SqliteStore:
         self._lock = threading.Lock()
 
     def write(self, entries: Sequence[Entry], clear: Collection[str] = ()) -> None:
-        array = orjson.dumps(list(map(tuple, entries))).decode()
-        batch = {"entries": array, "count": len(entries), "clock": int(time.time() * 1e6)}
+        rows, cleared = orjson.dumps(list(map(tuple, entries))).decode(), orjson.dumps(list(clear)).decode()
         with self._open() as db:
-            # A commit is the journal's removal, which only this setting makes safe from a power cut.
-            db.executescript("PRAGMA synchronous = EXTRA; BEGIN IMMEDIATE")
-            for kind in clear:
-                db.execute("DELETE FROM ledger WHERE kind = ?", (kind,))
-            db.execute(_ADVANCE, batch)
-            db.execute(_INSERT, batch)
+            db.executescript(_WRITER)
+            db.execute("INSERT INTO batch VALUES (?, ?, ?, ?)", (rows, len(entries), cleared, int(time.time() * 1e6)))
 
     def read(self, after: int) -> Changes:
         with self._open() as db:
