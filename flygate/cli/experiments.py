@@ -82,7 +82,7 @@ def _print_report(report: dict[str, Any]) -> None:
 
     if "wiring" in report:
         rows = [
-            [name, kind, *("{mean:.2%} ± {margin:.2%}".format_map(each) for each in measures.values())]
+            [name, kind, *map(_interval, measures.values())]
             for name, own in report["wiring"].items()
             for kind, measures in own.items()
         ]
@@ -91,11 +91,16 @@ def _print_report(report: dict[str, Any]) -> None:
     print(*report["remarks"], sep="\n")
 
 
+def _interval(measure: dict[str, float]) -> str:
+    return ("{mean:.2%} ± {margin:.2%}" if measure["margin"] else "{mean:.2%}").format_map(measure)
+
+
 def _blocked(stage: dict[str, Any]) -> dict[str, float | None]:
     return {
         "probes": stage["probes"],
+        "  probes on sites without WordPress": stage["probes_without_wordpress"],
         **{f"  probe:{name}": share for name, share in stage["by_family"].items()},
         "readers": stage["readers"],
-        "  on sites without WordPress": stage["readers_without_wordpress"],
+        "  readers on sites without WordPress": stage["readers_without_wordpress"],
         **{f"  {name}": share for name, share in stage["by_robot"].items()},
     }

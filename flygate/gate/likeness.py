@@ -83,6 +83,8 @@ class Likeness:
             weights |= dict.fromkeys(_stems(pattern), STEM * sum(weights.values()))
             if with_type and self._is_alien(kind := ending or self._spoken_type(directories, name)):
                 weights[file_type(kind).whiff] = TYPE
+                if self._is_alien(inner := ending_of(file.rpartition(".")[0])):  # As in `config.php.bak`.
+                    weights[file_type(inner).whiff] = TYPE
         return {whiff: MEDIA_SHARE * weight for whiff, weight in weights.items()} if ending in MEDIA else weights
 
     def is_lookalike(self, pattern: str, with_type: bool) -> bool:

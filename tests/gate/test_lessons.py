@@ -39,6 +39,7 @@ def test_a_punished_file_type_is_denied_only_to_those_who_have_read_nothing():
     assert [site.get(path) for path in ("/other.php", "/phpinfo", "/blog/php", "/php-tips")] == ["denied"] * 2 + [
         404
     ] * 2
+    assert site.get("/config.php.old") == "denied"
     site.publish("/contact.php")
     assert [site.get("/contact.php", site.reader()), site.get("/contact.php")] == [200, 200]
 

@@ -49,7 +49,7 @@ def baselines(corpus: Corpus, classic: Classic) -> dict[str, Judge]:
         "cosine, path and User-Agent": Cosine(tf_idf(hstack([targets, agents], format="csr"), requests), by_request),
         "cosine, path": Cosine(paths, by_pattern),
         "cosine, path, tf-idf": Cosine(tf_idf(paths, pages), by_pattern),
-        "cosine, path, less the nearest page": Cosine(paths, by_pattern, pages),
+        "cosine, path, known pages": Cosine(paths, by_pattern, pages),
     }
 
 

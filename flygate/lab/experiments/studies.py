@@ -115,6 +115,7 @@ def breakdown(corpus: Corpus, fly: Classic | Ours, trials: Sequence[Trial]) -> R
     elsewhere = [row for name, rows in corpus.logs.items() if not corpus.runs_wordpress(name) for row in rows]
     return {
         "probes": share(probes),
+        "probes_without_wordpress": share(np.intersect1d(probes, elsewhere).astype(np.intp)),
         "readers": share(readers),
         "readers_without_wordpress": share(np.intersect1d(readers, elsewhere).astype(np.intp)),
         "by_family": {name: share(probes[corpus.family[probes] == name]) for name in corpus.punishable},
