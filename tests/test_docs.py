@@ -1,0 +1,77 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import contextlib
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from flygate.cli.main import app
+from flygate.gate.verdict import Reason
+from tests.servers import free_port, need, running, wait_until
+
+ROOT = Path(__file__).parent.parent
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "samples/README.md", ROOT / "circuits/README.md"])
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def blocks(page, language):
+    return [text for kind, text in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.S | re.M) if kind in language]
+
+
+@each_page
+def test_links_lead_to_a_file_and_a_heading(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@each_page
+def test_commands_and_their_options_exist(page):
+    for line in re.findall(r"^(?:\$ )?flygate (.*)", "".join(blocks(page, ["", "sh", "console"])), re.M):
+        command, words = typer.main.get_command(app), shlex.split(line, comments=True)
+        while words and words[0] in getattr(command, "commands", ()):
+            command = command.commands[words.pop(0)]
+        options = {name for param in command.params for name in param.opts + param.secondary_opts}
+        assert command.name, line
+        assert {word for word in words if word.startswith("--")} <= options, line
+
+
+def test_configuration_runs_and_lists_every_reason():
+    page = ROOT / "docs/configuration.md"
+    (example,) = blocks(page, ["python"])
+    exec(example, {})
+    assert all(f"`{reason}`" in page.read_text() for reason in Reason)
+
+
+def test_getting_started_works_as_written(tmp_path):
+    need("curl")
+    page, port = ROOT / "docs/getting-started.md", free_port()
+    env = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "no_proxy": "127.0.0.1"}
+
+    def shell(command):
+        return subprocess.check_output(["bash", "-c", command], cwd=tmp_path, env=os.environ | env, text=True)
+
+    shell(f"django-admin startproject mysite . && ln -s {shlex.quote(str(ROOT / 'samples'))} samples")
+    for source in blocks(page, ["python"]):
+        (tmp_path / source.split()[1]).write_text(source)
+    steps = "".join(blocks(page, ["console"])).replace("8000", str(port))
+    with contextlib.ExitStack() as server:
+        for command, expected in re.findall(r"^\$ (.*)\n([^$]*)", steps, re.M):
+            if exported := re.match(r"export (\w+)=", command):
+                env[exported[1]] = shell(f"{command}; printf %s ${exported[1]}")
+            elif "uvicorn" in command:
+                server.close()
+                server.enter_context(running(["env", *shlex.split(command)], port, env, tmp_path))
+            elif command.startswith("curl"):  # A lesson takes a moment to arrive.
+                wait_until(lambda command=command, expected=expected: expected.strip() in shell(command))
+            else:
+                assert expected.strip() in shell(command)
