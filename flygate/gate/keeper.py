@@ -24,6 +24,7 @@ from flygate.memory.ledger import IN_PROCESS, LIMITS, Changes, Entry, Store, unu
 EVENTS_PER_TICK = 200
 REBUILD_SHARE, LONGEST_REST = 0.01, 5.0  # Of the time, for rebuilding self-taught synapses. Seconds.
 COMPACT_EVERY = 10_000  # Entries written, on average. Chance picks the moment, so short-lived workers do their share.
+REPORT_EVERY = 1.0  # Unless there are denials. On a quiet site most syncs then write nothing.
 HOUR = 3600.0
 MAX_UNSENT = 5_000  # News and reports that wait for a store that takes no writes.
 
@@ -44,7 +45,7 @@ class Keeper:
         self._undone: dict[str, Entry] = {}  # In case the store loses them.
         self._unsent: list[Entry] = []
         self._allowance = EVENTS_PER_TICK  # This worker's share.
-        self._compact_at, self._rebuild_at = time.monotonic() + HOUR, -math.inf
+        self._compact_at, self._rebuild_at, self._report_at = time.monotonic() + HOUR, -math.inf, -math.inf
         self._write_failed = self._reread = False
 
     def sync(self, entries: Sequence[Entry] = (), clear: Collection[str] = (), gently: bool = False) -> None:
@@ -55,7 +56,7 @@ class Keeper:
         with self.lock, contextlib.nullcontext() if self._identity or self.trouble else _without_collection():
             try:
                 self._learn(self._allowance if gently else sys.maxsize, rebuild=False)
-                self._exchange(entries, clear)
+                self._exchange(entries, clear, gently)
             except StorageError as error:
                 if self.in_background and not self.trouble:
                     logger.error("%s. The gate keeps judging by what it knows, and will catch up.", error)
@@ -112,7 +113,7 @@ class Keeper:
         if self.mind.unwritten or self.mind.feedback.events or self.journal.denials:
             self.sync()
 
-    def _exchange(self, given: Sequence[Entry], clear: Collection[str]) -> None:
+    def _exchange(self, given: Sequence[Entry], clear: Collection[str], gently: bool) -> None:
         mind, now = self.mind, time.time()
         if not self._identity or self.trouble:  # Never write to a store that cannot be read.
             self.follow()
@@ -120,7 +121,8 @@ class Keeper:
             self._compact_if_due(now)
         pending = list(mind.unwritten)
         self._unsent += mind.client_news(now)
-        if self.in_background:
+        if self.in_background and (not gently or self.journal.denials or time.monotonic() >= self._report_at):
+            self._report_at = time.monotonic() + REPORT_EVERY
             self._unsent += self.journal.report(mind.digest(), now)
         entries = [entry for entry in mind.entries(pending, now) + self._unsent if entry.kind not in clear]
         del self._unsent[:-MAX_UNSENT]

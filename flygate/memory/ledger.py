@@ -10,7 +10,7 @@ from flygate.errors import StorageError
 FORMAT_VERSION = 1
 DEFAULT_LOCATION = ".flygate/memory.db"
 IN_PROCESS = ":memory:"
-TIMEOUT = 2.0
+TIMEOUT = 5.0  # On an overloaded host, a worker can wait two seconds for its turn.
 
 # Reports are for the operator, so workers do not follow them.
 REPORTS = ("denial", "pass", "worker")

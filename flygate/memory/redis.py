@@ -36,7 +36,11 @@ local function drop(names)
 end
 local function fetch(names)
   local found = {}
-  for at, name in ipairs(names) do found[at] = redis.call('HGET', key 'entries', name) or 'null' end
+  for at = 1, #names, 1000 do
+    local some = redis.call('HMGET', key 'entries', unpack(names, at, math.min(at + 999, #names)))
+    for index, entry in ipairs(some) do some[index] = entry or 'null' end
+    found[#found + 1] = table.concat(some, ',')
+  end
   return '[' .. table.concat(found, ',') .. ']'
 end
 local version = redis.call('HGET', key 'about', 'version')
@@ -85,7 +89,7 @@ class RedisStore:
             self.location = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
             reconnect = Retry(NoBackoff(), 1, (redis.ConnectionError,))  # A server that hangs gets no second try.
             self._client = redis.Redis.from_url(
-                url, socket_timeout=5 * TIMEOUT, socket_connect_timeout=TIMEOUT, retry=reconnect
+                url, socket_timeout=2 * TIMEOUT, socket_connect_timeout=TIMEOUT, retry=reconnect
             )
             self._client.connection_pool.make_connection()  # It connects later, but refuses unknown options now.
         except (ValueError, TypeError):  # The message may quote the password.

@@ -29,7 +29,7 @@ def site_behind(gate):
 def test_it_judges_says_so_refuses_lessons_and_catches_up(storage, worker, fault, caplog, monkeypatch):
     if fault == "stuck":
         monkeypatch.setattr("flygate.memory.sqlite.TIMEOUT", 0.1)
-        monkeypatch.setattr("flygate.memory.redis.TIMEOUT", 0.4)
+        monkeypatch.setattr("flygate.memory.redis.TIMEOUT", 1)
     gate = worker()
     ask = site_behind(gate)
     live_a_little(gate)
