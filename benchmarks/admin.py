@@ -1,7 +1,4 @@
-"""What each admin endpoint and each teaching command costs, with few lessons and with 100,000.
-
-python benchmarks/admin.py
-"""
+"""What each admin endpoint and each teaching command costs, with few lessons and with 100,000."""
 
 import asyncio
 import random
@@ -130,8 +127,3 @@ def run() -> list[tuple[str, str, str]]:
         )
         for name in few
     ]
-
-
-if __name__ == "__main__":
-    for result in run():
-        print("{:60}{:28}{}".format(*result))

@@ -1,7 +1,4 @@
-"""Requests a second under wrk on loopback, beside the same server without the gate. Needs Linux, wrk and nginx.
-
-python -m benchmarks.gateway
-"""
+"""Requests a second under wrk on loopback, beside the same server without the gate. Needs Linux, wrk and nginx."""
 
 import contextlib
 import operator
@@ -181,8 +178,3 @@ def reverse_proxy(folder: Path) -> Iterator[Result]:
 def run() -> list[Result]:
     with tempfile.TemporaryDirectory() as folder:
         return [result for part in (middleware, forward_auth, reverse_proxy) for result in part(Path(folder))]
-
-
-if __name__ == "__main__":
-    for result in run():
-        print("{:42}{:56}{}".format(*result))

@@ -1,7 +1,4 @@
-"""How fast each log format is read, and what replay, learn and anonymize cost as whole processes.
-
-python -m benchmarks.logs
-"""
+"""How fast each log format is read, and what replay, learn and anonymize cost as whole processes."""
 
 import csv
 import gzip
@@ -171,8 +168,3 @@ def run() -> list[tuple[str, str, str]]:
             measured = f"{round(rate, -3):,.0f} lines/s, {few_peak:.0f} → {peak:.0f} MB at 10× the lines"
             results.append((f"read {name}", measured, "≥ 200,000 lines/s, flat memory"))
         return results + list(commands(Path(folder)))
-
-
-if __name__ == "__main__":
-    for result in run():
-        print("{:42}{:56}{}".format(*result))

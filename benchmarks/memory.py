@@ -1,7 +1,4 @@
-"""Start-up with 100,000 stored lessons, and how long news takes from one worker to another, in both stores.
-
-python benchmarks/memory.py
-"""
+"""Start-up with 100,000 stored lessons, and how long news takes from one worker to another, in both stores."""
 
 import contextlib
 import multiprocessing
@@ -14,13 +11,10 @@ import tempfile
 import time
 from collections.abc import Iterator
 from multiprocessing.connection import Connection
-from pathlib import Path
 
+from benchmarks.admin import MANY, made_up_paths
 from flygate import Gate
 from flygate.gate.lessons import Lesson
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
-from benchmarks.admin import MANY, made_up_paths
 from tests import servers
 
 STARTS, ROUNDS = 3, 10
@@ -109,8 +103,3 @@ def run() -> list[tuple[str, str, str]]:
             stack.enter_context(servers.redis_server(port := servers.free_port(), folder))
             memories["Redis"] = f"redis://127.0.0.1:{port}"
         return [result for name, memory in memories.items() for result in measure(name, memory)]
-
-
-if __name__ == "__main__":
-    for result in run():
-        print("{:66}{:32}{}".format(*result))

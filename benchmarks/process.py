@@ -12,6 +12,7 @@ from tests.servers import FLYGATE
 
 MOUNT = [sys.executable, "-c", "from flygate import FlyGate; FlyGate(None, memory=':memory:')"]
 COMMANDS = {"--help": "≤ 0.3 s", "explain /wp-login.php --memory :memory:": "", "circuit stats": ""}
+LAB = {"lab experiments": "≤ 10 s", "lab experiments --wiring": "≤ 60 s"}
 FLOOD = """
 import random, sys
 from flygate import Gate
@@ -52,5 +53,7 @@ def run() -> Iterator[tuple[str, str, str]]:
         yield "start-up, compiled code cached", seconds(MOUNT, NUMBA_CACHE_DIR=folder), "≤ 1 s"
         for command, target in COMMANDS.items():
             yield f"flygate {command}", seconds([*FLYGATE, *command.split()], NUMBA_CACHE_DIR=folder), target
+        for command, target in LAB.items():
+            yield f"flygate {command}", seconds([*FLYGATE, *command.split()], 1, NUMBA_CACHE_DIR=folder), target
         flooded = subprocess.check_output([sys.executable, "-c", FLOOD, f"{folder}/memory.db"], text=True)
         yield "a million distinct paths, User-Agents and addresses", flooded.strip(), "≤ 50 MB, all kept"

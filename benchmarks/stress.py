@@ -1,8 +1,6 @@
 """A million mixed requests over four uvicorn workers, while lessons are given and undone and the ledger is compacted.
 
-python benchmarks/stress.py [REQUESTS [MEMORY]]
-
-The gate's time is taken inside each worker, around the middleware, less the app's own time. It needs Linux.
+The gate's time is taken inside each worker, around the middleware, less the app's own time.
 """
 
 import itertools
@@ -13,7 +11,6 @@ import secrets
 import selectors
 import socket
 import string
-import sys
 import tempfile
 import threading
 import time
@@ -27,10 +24,9 @@ import numpy as np
 import orjson
 
 from flygate import FlyGate
-
-sys.path.insert(0, str(ROOT := Path(__file__).parents[1]))
 from tests import servers
 
+ROOT = Path(__file__).parents[1]
 REQUESTS, WORKERS = 1_000_000, 4
 CONNECTIONS, VISITORS_AT_ONCE = 16, 200  # For each worker.
 LESSON_EVERY = 0.5
@@ -267,8 +263,3 @@ def run(requests: int = REQUESTS, memory: str = "") -> list[tuple[str, str, str]
         ("added time, p99.9", f"{percentile(every, 0.999)} µs", ""),
         ("syncing's share of a worker's CPU", f"{max(worker['background'] for worker in workers):.0%}", ""),
     ]
-
-
-if __name__ == "__main__":
-    for result in run(*map(int, sys.argv[1:2]), *sys.argv[2:3]):
-        print("{:46}{:48}{}".format(*result))

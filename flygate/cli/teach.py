@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
@@ -12,7 +12,7 @@ import typer
 
 from flygate.cli.output import JsonFlag, print_json, print_table
 from flygate.errors import InputError
-from flygate.memory.ledger import DEFAULT_LOCATION, IN_PROCESS
+from flygate.memory.ledger import DEFAULT_LOCATION, IN_PROCESS, LIMITS
 from flygate.text import printable
 
 if TYPE_CHECKING:
@@ -38,19 +38,37 @@ TABLE_ROWS = 100
 
 
 def explain(
-    path: Annotated[str, typer.Argument(metavar="PATH", help="A path or a whole URL.")],
+    path: Annotated[str | None, typer.Argument(metavar="[PATH]", help="A path or a whole URL.")] = None,
+    denial: Annotated[str | None, typer.Option("--id", help="Instead, look up the id that a denial showed.")] = None,
     user_agent: Annotated[str, typer.Option(help="The request's User-Agent.")] = "",
     client: Annotated[str, typer.Option(metavar="ADDR", help="Use this address's record.")] = "",
     memory: Memory = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Say what the gate would do with a request, and why."""
+    if denial and path is None:
+        found = _find_denial(denial.strip().lower(), memory)
+        request = "{method} {pattern} by {user_agent}, client {client}".format_map(found)
+        _report(as_json, found, f"Denied {_date(found['time'])} ({found['reason']}): {request}", found["explanation"])
+        return
+    if denial or path is None:
+        raise InputError("explain takes either a PATH or --id")
     answer = _copy(memory).explain(path, user_agent, client)
     verdict = "{verdict} {pattern} ({reason})".format_map(answer)
     _report(as_json, answer, verdict, answer["explanation"], f"Client: {answer['client']['standing']}.", "")
     rows = [(w["text"], w["memory"], len(w["kenyon_cells"]), f"{w['response']:+.2f}") for w in answer["whiffs"]]
     if rows and not as_json:
         print_table("How the fly smells it", ["whiff", "memory", "Kenyon cells", "MBON response"], rows)
+
+
+def _find_denial(reference: str, memory: str | None) -> dict[str, Any]:
+    from flygate.memory.location import open_store
+
+    with closing(open_store(_location(memory), create=False)) as store:
+        for entry in store.scan("denial", LIMITS["denial"]):
+            if entry.key == reference:
+                return dict(entry.value)
+    raise InputError(f"no denial has the id {reference}. The memory keeps only the newest")
 
 
 def _teaching_command(kind: Literal["punish", "reward"], summary: str) -> Any:

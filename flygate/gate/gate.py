@@ -1,6 +1,7 @@
 """The judge that the middleware, the gateway and replay all run."""
 
 import contextlib
+import math
 import os
 import time
 from collections.abc import Iterable
@@ -23,7 +24,7 @@ from flygate.memory.location import open_store
 
 MAX_ROUTES, MAX_ROUTE_KEY = 8192, 256
 TRIAL_EVERY = 32
-FEED_LASTS = 30.0
+FEED_LASTS, CATCH_UP_EVERY = 30.0, 0.05
 
 _ALLOWED_NETWORK = Finding(Reason.ALLOWED_NETWORK, "The client is in a network in `allow`.")
 _TRIAL = Finding(Reason.TRIAL, "Now and then a new client gets through, to test what the gate has learned.")
@@ -58,7 +59,7 @@ class Gate:
         self.sees_responses = sees_responses
         self._keeps_time = not (background and sees_responses)
         self._routes: dict[str, Route] = {}
-        self._trials = 0
+        self._trials, self._caught_up_at = 0, -math.inf
         self.mind = Mind(circuit)
         self._decider, self._clients, self._feedback = self.mind.decider, self.mind.clients, self.mind.feedback
         self.keeper = Keeper(self.mind, open_store(setting("memory", memory, DEFAULT_LOCATION)))
@@ -92,7 +93,7 @@ class Gate:
         """`target` is the path as it was sent, with or without its query. `headers` are optional, as ASGI has them."""
         if now is None:
             now = time.time()
-        if self._keeps_time:
+        if self._keeps_time and not 0 <= now - self._caught_up_at < CATCH_UP_EVERY:
             self._catch_up(now)
         route = self._routes.get(target) or self.route(target)
         record = self._clients.recent.get(hash((client, user_agent))) or self._record(client, user_agent)
@@ -209,7 +210,7 @@ class Gate:
         return self._trials % TRIAL_EVERY == 0
 
     def _catch_up(self, now: float) -> None:
-        self._decider.blind = not self.is_fed(now)
+        self._decider.blind, self._caught_up_at = not self.is_fed(now), now
         if not self._background and now >= self.mind.due:
             with self.keeper.lock:
                 self.mind.learn(now)

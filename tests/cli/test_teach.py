@@ -36,6 +36,17 @@ def as_json(*words, **options):
     return json.loads(run(*words, "--json", **options).stdout)
 
 
+def test_explain_finds_a_denial_by_its_id(live):
+    verdict = live.judge("/app/.env", "curl/8", "203.0.113.7")
+    reference = verdict.id
+    live.sync()
+    assert "(secret): GET /app/.env by curl/8" in run("explain", "--id", reference.upper()).stdout
+    with pytest.raises(InputError, match="no denial has the id 123"):
+        run("explain", "--id", "123")
+    with pytest.raises(InputError, match="either a PATH or --id"):
+        run("explain")
+
+
 def test_a_live_gate_follows_punish_reward_and_undo(live):
     lesson = as_json("punish", PROBE, "--note", "not ours", "--expires-in", "3600")
     assert (lesson["pattern"], lesson["author"], lesson["note"]) == (PROBE, "cli", "not ours")
