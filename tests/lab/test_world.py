@@ -96,6 +96,17 @@ def test_a_head_finds_who_responds_to_an_action(head):
     assert np.corrcoef(uplift, beliefs[:, 1])[0, 1] > 0.85
 
 
+def test_the_logistic_head_does_not_mistake_noise_for_differences_in_effect():
+    rng = np.random.default_rng(0)
+    beliefs, actions = rng.normal(size=(8000, 40)).astype("f4"), np.zeros((8000, 2), "f4")  # One is never taken.
+    actions[::2, 0] = 1
+    examples = Examples(beliefs, actions, rng.random(8000) < expit(beliefs[:, 0] + actions[:, 0]))
+    logits = HEADS["logistic"](examples, examples, 0)
+    uplift = logits(beliefs, np.ones_like(actions)) - logits(beliefs, np.zeros_like(actions))
+    assert uplift.mean() == pytest.approx(1, abs=0.15)
+    assert uplift.std() < 0.15
+
+
 def test_the_dense_anchor_finds_unprompted_buying_odd_and_less_so_for_keen_buyers(panel):
     machine = Machine.trained(CIRCUIT, panel.features[SPLITS["train"]].reshape(-1, 72), Setup("dense", updates=600))
     for result in purchase.clamp_test(machine, panel).values():

@@ -15,8 +15,7 @@ from flygate.lab.energy import Floats, States
 
 Predictor = Callable[[States, States], States]  # From beliefs and actions to logits.
 
-_RIDGE = 10.0
-_INTERACTION_RIDGES = (1e2, 1e3, 1e4, 1e5)
+_RIDGE, _MAX_RIDGE = 10.0, 1e6
 _MAX_EPOCHS, _PATIENCE = 30, 5
 
 
@@ -33,7 +32,7 @@ def fit_logistic(train: Examples, validation: Examples, seed: int) -> Predictor:
     """Logistic regression in which the effect of an action may vary from one person to the next.
 
     Differences in effect are faint, so the model looks first along one direction, the person's
-    baseline propensity. Every other direction is shrunk, as hard as the validation rows prefer.
+    baseline propensity. Every other direction is shrunk, unless the training rows show that it matters.
     """
     width, actions = train.beliefs.shape[1], train.actions.shape[1]
     plain = _fit(np.hstack([train.beliefs, train.actions]), train.actions[:, :0], train.outcomes, np.array(_RIDGE))
@@ -42,13 +41,13 @@ def fit_logistic(train: Examples, validation: Examples, seed: int) -> Predictor:
     def traits(beliefs: States) -> States:
         return np.hstack([beliefs @ propensity, beliefs])
 
-    def fit(interaction_ridge: float) -> Predictor:
+    def fit(interaction_ridges: Floats) -> Predictor:
         ridges = np.full((2 + width, 1 + actions), _RIDGE)
-        ridges[2:, 1:] = interaction_ridge
+        ridges[2:, 1:] = interaction_ridges
         weights = _fit(traits(train.beliefs), train.actions, train.outcomes, ridges)
         return lambda beliefs, acts: _logits(_with_one(traits(beliefs)), _with_one(acts), weights)
 
-    return min(map(fit, _INTERACTION_RIDGES), key=validation.loss)
+    return fit(_estimate_ridges(train, fit(np.array(_MAX_RIDGE))))
 
 
 def fit_mlp(train: Examples, validation: Examples, seed: int) -> Predictor:
@@ -70,6 +69,20 @@ def fit_mlp(train: Examples, validation: Examples, seed: int) -> Predictor:
 
 
 HEADS = {"logistic": fit_logistic, "mlp": fit_mlp}
+
+
+def _estimate_ridges(train: Examples, without_interactions: Predictor) -> Floats:
+    """For each action, one over the variance of its interactions: empirical Bayes, by the method of moments.
+
+    A month of validation rows is too few to choose by: the ridge that it prefers can let noise swamp the uplift.
+    """
+    chances = expit(without_interactions(train.beliefs, train.actions))
+    actions = train.actions - train.actions.mean(axis=0)
+    slopes = train.beliefs.T @ (actions * (train.outcomes - chances)[:, None])
+    curvatures = np.square(train.beliefs).T @ (np.square(actions) * (chances * (1 - chances))[:, None])
+    # A squared slope is expected to be its curvature, plus the variance times the square of that.
+    excess = np.maximum((slopes**2 - curvatures).sum(axis=0), 1e-9)
+    return np.asarray(np.clip((curvatures**2).sum(axis=0) / excess, _RIDGE, _MAX_RIDGE), float)
 
 
 def _fit(traits: States, actions: States, outcomes: NDArray[np.bool_], ridges: Floats) -> States:
