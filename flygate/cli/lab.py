@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from flygate.cli.logs import progress as log_progress
 from flygate.cli.output import JsonFlag, print_json, print_table, progress_bar
 from flygate.errors import FlygateError, InputError
 
@@ -114,24 +115,27 @@ def world_model(
     setups = [Setup(name.value, seed + n, dale, updates) for name in wiring or [Wiring.FLY] for n in range(seeds)]
     if traffic and (len(setups) > 1 or head or setups[0].wiring == Wiring.RAW):
         raise InputError("--traffic takes one seed and one wiring other than raw, and no --head")
+    if traffic:
+        (print_json if as_json else _print_traffic)(_model_traffic(traffic, setups[0]))
+        return
+    shoppers = panel.simulate(QUICK_CONSUMERS) if quick else panel.simulate()
+    heads = [name.value for name in head or [Head.LOGISTIC]]
     with tracking() as track:
-        if traffic:
-            report = _model_traffic(traffic, setups[0], track)
-        else:
-            shoppers = panel.simulate(QUICK_CONSUMERS) if quick else panel.simulate()
-            heads = [name.value for name in head or [Head.LOGISTIC]]
-            runs = [purchase.run(load_circuit(), shoppers, setup, heads, track) for setup in track(setups, "models")]
-            report = {"consumers": shoppers.features.shape[1], "runs": runs}
-    (print_json if as_json else _print_traffic if traffic else _print_runs)(report)
+        runs = [purchase.run(load_circuit(), shoppers, setup, heads, track) for setup in track(setups, "models")]
+    (print_json if as_json else _print_runs)({"consumers": shoppers.features.shape[1], "runs": runs})
 
 
-def _model_traffic(paths: list[Path], setup: "Setup", track: "Track") -> dict[str, Any]:
+def _model_traffic(paths: list[Path], setup: "Setup") -> dict[str, Any]:
     from flygate.circuit.wiring import load_circuit
-    from flygate.lab.world import traffic, visits
+    from flygate.lab.world import traffic
+    from flygate.lab.world.visits import read_visits
     from flygate.logs.read import read_logs
 
     logs = read_logs(paths, "either")
-    return traffic.run(load_circuit(), visits.read_visits(logs), setup, track) | asdict(logs.account())
+    with log_progress(logs, "Reading"):
+        visits = read_visits(logs)
+    with tracking() as track:
+        return traffic.run(load_circuit(), visits, setup, track) | asdict(logs.account())
 
 
 def _print_runs(report: dict[str, Any]) -> None:
@@ -164,12 +168,13 @@ def _print_traffic(report: dict[str, Any]) -> None:
     def who(visit: dict[str, Any]) -> list[object]:
         return [visit["start"], visit["client"], visit["user_agent"][-50:], visit["first_request"], visit["requests"]]
 
-    def advice(change: dict[str, Any]) -> str:
-        return "{trait}: {from} → {to}".format_map(change) + ("" if change["makes_it_ordinary"] else " (still odd)")
+    def advice(visit: dict[str, Any]) -> str:
+        changes = "; ".join(map("{trait}: {from} → {to}".format_map, visit["changes"]))
+        return changes if visit["ordinary_after"] else f"{changes} (still odd)"
 
     header = ["start", "client", "end of User-Agent", "first request", "requests"]
-    rows = [[*who(visit), visit["alike"], advice(visit["change"])] for visit in report["oddest"]]
-    print_table(f"Of {report['visits']:,} visits, these fit least", [*header, "alike", "best single change"], rows)
+    rows = [[*who(visit), visit["alike"], advice(visit)] for visit in report["oddest"]]
+    print_table(f"Of {report['visits']:,} visits, these fit least", [*header, "alike", "to make it ordinary"], rows)
     if rows := [[*who(visit), f"{visit['chance']:.0%}"] for visit in report["likely_to_probe"]]:
         print_table("Under way at the end of the log, and likely to probe", [*header, "chance"], rows)
     tasks = report["whole_visit"], report["from_first_requests"]

@@ -48,8 +48,15 @@ def report():
 def test_a_googlebot_that_posts_fits_least_and_would_fit_with_get(report):
     oddest = report["oddest"][0]
     assert (oddest["client"], oddest["traits"]["agent"]) == ("c101", "crawler")
-    assert [oddest["change"][key] for key in ("trait", "from", "to")] == ["method", "POST", "GET"]
-    assert oddest["change"]["makes_it_ordinary"]
+    assert oddest["changes"] == [{"trait": "method", "from": "POST", "to": "GET"}]
+    assert oddest["ordinary_after"]
+
+
+def test_a_visit_that_is_odd_in_several_ways_gets_a_change_for_each():
+    rows = [*site(), *(Row(START + n, "PUT", f"/posts/a{n}", 500, "odd", BROWSER) for n in range(3))]
+    oddest = traffic.run(load_circuit(), read_visits(rows), Setup("dense", updates=300))["oddest"][0]
+    assert (oddest["client"], oddest["ordinary_after"]) == ("odd", True)
+    assert {(change["trait"], change["to"]) for change in oddest["changes"]} >= {("method", "GET"), ("refused", "no")}
 
 
 def test_probing_is_forecast_from_the_first_requests_beside_the_baselines(report):

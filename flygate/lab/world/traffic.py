@@ -22,6 +22,7 @@ from flygate.logs.times import spell
 OPENING = 2  # Requests from which the rest of a visit is forecast.
 MIN_VISITS = 50
 LISTED = 10
+MAX_CHANGES = 5
 ORDINARY_SHARE = 0.9  # A visit is ordinary if it fits no worse than this share of the site's visits.
 
 _FOLDS = 5
@@ -45,21 +46,14 @@ class SiteModel:
         self.novelty = np.array([fmean(step.novelty for step in visit.steps[:limit]) for visit in visits])
 
     def oddest(self) -> list[dict[str, Any]]:
-        """The kinds of visit that fit least, each with an example and the change that makes it likeliest."""
-        ordinary, report = np.quantile(self.misfit, ORDINARY_SHARE), []
+        """The kinds of visit that fit least, each with an example and what would make it ordinary."""
+        ordinary, report = float(np.quantile(self.misfit, ORDINARY_SHARE)), []
         for kind in np.argsort(-self.misfit[self._examples], kind="stable")[:LISTED]:
             index = self._examples[kind]
             if self.misfit[index] <= ordinary:
                 break
-            traits = self.traits[index]
-            name, value = self.features[np.where(self.rows[index], np.inf, self._alternatives(traits)).argmin()]
-            after = self._misfit(traits | {name: value})
-            change = {"trait": name, "from": traits[name], "to": value, "misfit": after}
-            report.append(
-                _describe(self.visits[index])
-                | {"alike": int(self._twins[kind]), "misfit": float(self.misfit[index]), "traits": traits}
-                | {"change": change | {"makes_it_ordinary": bool(after <= ordinary)}}
-            )
+            facts = {"alike": int(self._twins[kind]), "misfit": float(self.misfit[index]), "traits": self.traits[index]}
+            report.append(_describe(self.visits[index]) | facts | self._mend(self.traits[index], ordinary))
         return report
 
     def compare(self, labels: dict[int, bool]) -> dict[str, Any]:
@@ -92,6 +86,21 @@ class SiteModel:
         chances = zip(head.predict_proba(self.beliefs[current])[:, 1], current, strict=True)
         likeliest = sorted((pair for pair in chances if pair[0] > 0.5), reverse=True)
         return [_describe(self.visits[index]) | {"chance": float(chance)} for chance, index in likeliest[:LISTED]]
+
+    def _mend(self, traits: Traits, ordinary: float) -> dict[str, Any]:
+        """The single change that makes a visit likeliest and, while it is still odd, the best one after that."""
+        changes: list[dict[str, str]] = []
+        fits = False
+        while not fits and len(changes) < MAX_CHANGES:
+            changed = [change["trait"] for change in changes]
+            closed = [name in changed or traits[name] == value for name, value in self.features]
+            if all(closed):
+                break
+            name, value = self.features[np.where(closed, np.inf, self._alternatives(traits)).argmin()]
+            changes.append({"trait": name, "from": traits[name], "to": value})
+            traits = traits | {name: value}
+            fits = self._misfit(traits) <= ordinary
+        return {"changes": changes, "ordinary_after": fits}
 
     def _encode(self, visits: list[Traits]) -> Rows:
         return np.array([[traits[name] == value for name, value in self.features] for traits in visits])

@@ -73,7 +73,7 @@ def read_visits(rows: Iterable[Row]) -> list[Visit]:
 
 
 def traits_of(user_agent: str, steps: Sequence[Step]) -> Traits:
-    """No trait reads a category or a verdict. Together they have 59 values, and the fly has inputs for 82."""
+    """No trait reads a category or a verdict. Together they have 59 values, and the fly has inputs for 81."""
     kinds, methods = [_kind(step.pattern) for step in steps], {step.method for step in steps}
     gaps = [abs(b.time - a.time) for a, b in pairwise(steps)]
     statuses = [step.status for step in steps]
