@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 from dataclasses import fields
 
 import numpy as np
@@ -105,19 +106,29 @@ def test_any_changed_byte_is_noticed(place, flip):
         decode(bytes(data))
 
 
-json_values = st.recursive(st.none() | st.booleans() | st.integers() | st.floats() | st.text(), st.lists, max_leaves=4)
+scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text()
+triples = st.lists(st.integers(-1, 4) | st.integers(), min_size=3, max_size=3)
+json_values = triples | st.recursive(scalars, lambda x: st.lists(x) | st.dictionaries(st.text(), x), max_leaves=4)
 odd_headers = st.builds(lambda k, v: with_header(**{k: v}), st.sampled_from(list(json.loads(HEADER))), json_values)
 odd_edges = st.builds(
     lambda at, new: sealed(edges=EDGES[:at] + new + EDGES[at + len(new) :]), st.integers(0, 55), st.binary(max_size=4)
 )
 
+other_headers = st.builds(sealed, st.binary() | json_values.map(lambda value: json.dumps(value).encode()))
+unsealed = st.builds(lambda end, junk: sealed()[:end] + junk, st.integers(0, len(sealed())), st.binary())
 
-@quick
-@given(odd_headers | odd_edges | st.builds(sealed, st.binary()))
-def test_a_file_with_a_good_checksum_is_consistent_or_refused(data):
+
+@settings(quick, max_examples=400, deadline=10_000)  # Thousands of times what a load takes: only a hang is that slow.
+@given(odd_headers | odd_edges | other_headers | unsealed)
+def test_any_file_is_consistent_or_refused_in_one_line_with_its_name_and_the_cause(tmp_path_factory, data):
+    path = tmp_path_factory.getbasetemp() / "fuzzed"
+    path.write_bytes(data)
     try:
-        circuit = decode(data)
-    except InputError:
+        circuit = load_circuit(path)
+    except InputError as error:
+        refusal = str(error)
+    else:
+        assert circuit.pn_kc.shape == (len(circuit.pn_types), len(circuit.kc_classes))
+        assert encode(circuit) == data
         return
-    assert circuit.pn_kc.shape == (len(circuit.pn_types), len(circuit.kc_classes))
-    assert encode(circuit) == data
+    assert re.fullmatch(rf"cannot load the circuit {re.escape(str(path))}: [ -~]{{15,80}}", refusal)
