@@ -1,10 +1,13 @@
 """How flygate compiles a function."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,10 +26,18 @@ def brief_kernel(function: Function) -> Function:
 def _compile(function: Function, **options: object) -> Function:
     """On first call. The machine code is kept on disk where that is possible."""
     options |= {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # A read-only install has nowhere to keep it.
-        return cast(Function, numba.njit(**options)(function))
+    compiled = numba.njit(**options)(function)
+    with contextlib.suppress(RuntimeError):  # A read-only install has nowhere to keep it.
+        compiled._cache = _QuickCache(function)
+    return cast(Function, compiled)
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """numba's own cache first readies the whole compiler, which doubles the start-up. Machine code needs only this."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
 
 @intrinsic(prefer_literal=True)
