@@ -7,6 +7,8 @@ import enum
 import hashlib
 from typing import Any
 
+import msgspec
+
 from flygate.gate.networks import household
 from flygate.gate.robots import MAX_USER_AGENT
 
@@ -18,7 +20,8 @@ TAINT_LASTS = 900.0
 RENEW_AFTER = 3600.0
 SETTLED_PAGES = 2
 MAX_MISSES = 8
-DOUBTED, CAUGHT, ADDRESS_CAUGHT, TAINTED = 0.2, 0.75, 1.75, 3.5  # Levels of suspicion.
+NEVER = -1e18
+IN_DOUBT, CAUGHT, ADDRESS_CAUGHT, TAINTED = 0.2, 0.75, 1.75, 3.5  # Levels of suspicion.
 
 
 class Standing(enum.StrEnum):
@@ -29,27 +32,29 @@ class Standing(enum.StrEnum):
     SUSPECT = "caught probing"
 
 
-class Record:
+READER, MIXED, NEW, DOUBTED, SUSPECT = Standing  # Python 3.11 is slow to look up an enum's members.
+
+
+class Record(msgspec.Struct, eq=False, gc=False):
     """Of one client, or of all clients at one address."""
 
-    __slots__ = (  # noqa: RUF023
-        "key", "address", "pages", "home", "read_at", "settled_until", "redirect",
-        "score", "scored_at", "tainted_at", "misses", "_taught",
-    )  # fmt: skip
-
-    def __init__(self, key: str, address: "Record | None" = None) -> None:
-        self.key, self.address = key, address
-        self.clear()
+    key: str
+    address: "Record | None" = None
+    pages: int = 0  # Pages served, up to SETTLED_PAGES.
+    home: bool = False  # The home page counts once: scanners ask for it too.
+    read_at: float = NEVER
+    settled_until: float = 0.0  # Until then, one more served page would change nothing.
+    score: float = 0.0  # Suspicion gathered since the last served page. 1 is a plain probe.
+    scored_at: float = NEVER
+    tainted_at: float = NEVER
+    misses: tuple[tuple[str, bool], ...] = ()  # Patterns, and whether the site itself said no.
+    _taught: int = 0  # How many of those have been taught.
+    redirect: tuple[str, float] | None = None
 
     def clear(self) -> None:
-        self.pages = 0  # Pages served, up to SETTLED_PAGES.
-        self.home = False  # The home page counts once: scanners ask for it too.
-        self.settled_until = 0.0  # Until then, one more served page would change nothing.
-        self.score = 0.0  # Suspicion gathered since the last served page. 1 is a plain probe.
-        self.read_at = self.scored_at = self.tainted_at = -1e18
-        self.misses: tuple[tuple[str, bool], ...] = ()  # Patterns, and whether the site itself said no.
-        self._taught = 0  # How many of those have been taught.
-        self.redirect: tuple[str, float] | None = None
+        blank = Record(self.key, self.address)
+        for name in self.__struct_fields__:
+            setattr(self, name, getattr(blank, name))
 
     def suspicion(self, now: float) -> float:
         return self.score and self.score * 0.5 ** (abs(now - self.scored_at) / HALF_LIFE)
@@ -60,18 +65,18 @@ class Record:
     def standing(self, now: float) -> Standing:
         pages, suspicion = self.pages_read(now), self.suspicion(now)
         if pages >= SETTLED_PAGES:
-            return Standing.READER if suspicion < CAUGHT else Standing.MIXED
+            return READER if suspicion < CAUGHT else MIXED
         if suspicion >= CAUGHT + pages:
-            return Standing.SUSPECT
-        if suspicion >= DOUBTED:
-            return Standing.DOUBTED
+            return SUSPECT
+        if suspicion >= IN_DOUBT:
+            return DOUBTED
         if pages:
-            return Standing.READER
+            return READER
         # Scanners change their User-Agent. But where people are being served at the same address, it says little.
         address = self.address
-        if address and address.pages_read(now) < SETTLED_PAGES and (suspicion := address.suspicion(now)) >= DOUBTED:
-            return Standing.SUSPECT if suspicion >= ADDRESS_CAUGHT else Standing.DOUBTED
-        return Standing.NEW
+        if address and address.pages_read(now) < SETTLED_PAGES and (suspicion := address.suspicion(now)) >= IN_DOUBT:
+            return SUSPECT if suspicion >= ADDRESS_CAUGHT else DOUBTED
+        return NEW
 
     def is_tainted(self, now: float) -> bool:
         """It was plainly probing a moment ago, so what the site serves it proves nothing."""

@@ -1,10 +1,10 @@
 """The decision: certain answers first, then the smell, weighed by what the client has done."""
 
-from flygate.gate.clients import RENEW_AFTER, Record, Standing
-from flygate.gate.experience import Experience
+from flygate.gate.clients import DOUBTED, MIXED, READER, SUSPECT, Record, Standing
+from flygate.gate.experience import RENEW_PAGE_AFTER, Experience
 from flygate.gate.lessons import Lessons
 from flygate.gate.parts import Landmark, landmarks, section
-from flygate.gate.reflexes import names_secret
+from flygate.gate.reflexes import PRODUCTS, STACKS, names_secret
 from flygate.gate.route import Route
 from flygate.gate.verdict import Finding, Reason
 
@@ -15,8 +15,12 @@ _KNOWN = Finding(Reason.KNOWN_PAGE, "The site is known to serve this page.")
 # Neither the page nor the reader needs renewing, so the response need not be watched. Most requests end here.
 ROUTINE = Finding(_KNOWN.reason, _KNOWN.sentence)
 _SECRET = Finding(Reason.SECRET, "Reflex: the path names a secret.")
-_READER = Finding(Reason.READER, "This client has been reading the site.")
+_READING = Finding(Reason.READER, "This client has been reading the site.")
 _HOME = Finding(Reason.KNOWN_PAGE, "The home page is open to all, so a wrongly denied reader can start over.")
+_FOREIGN = {
+    stack: Finding(Reason.FOREIGN_STACK, f"Reflex: the path belongs to {stack}, which this site does not run.")
+    for stack in (*STACKS, *PRODUCTS)
+}
 
 
 class Decider:
@@ -45,7 +49,7 @@ class Decider:
         if route.allowed:
             return Finding(Reason.ALLOWED_PATH, "The path is under a prefix in `allow`.")
         if served_at := self.experience.pages.get(pattern) or self.just_served.get(pattern):
-            return ROUTINE if now < record.settled_until and now - served_at < RENEW_AFTER else _KNOWN
+            return ROUTINE if now < record.settled_until and now - served_at < RENEW_PAGE_AFTER else _KNOWN
         if pattern == "/":
             return _HOME
         if (
@@ -62,14 +66,12 @@ class Decider:
         if self.blind:
             return Finding(Reason.UNREMARKABLE, "The gate sees no responses, so it denies only secrets and lessons.")
         standing = record.standing(now)
-        return _READER if standing is Standing.READER else self._by_experience(route, standing)
+        return _READING if standing is READER else self._by_experience(route, standing)
 
     def aversion(self, route: Route) -> Finding | None:
         """What speaks against this path even if it is a client's first."""
         if route.stack and self.experience.lacks(route.stack):
-            return Finding(
-                Reason.FOREIGN_STACK, "Reflex: the path belongs to {}, which this site does not run.", route.stack
-            )
+            return _FOREIGN[route.stack]
         return None if route.is_media else self._smell(landmarks(route.pattern))
 
     def misgiving(self, route: Route) -> Finding | None:
@@ -90,17 +92,17 @@ class Decider:
     def _smell(self, marks: list[Landmark]) -> Finding | None:
         site = self.experience
         # Before the site has served anything, the fly cannot tell a probe's smell from the site's own.
-        if self.circuit and site.pages and site.avoidance.targets and (whiffs := site.unfamiliar(marks)):
-            response, whiff = max(zip(map(site.avoidance.respond, whiffs), whiffs, strict=True))
-            if response >= AVOID:
-                return Finding(
-                    Reason.SMELL, "Avoidance MBONs answer {:.2f} to `{}`, which many probes share.", response, whiff
-                )
+        if self.circuit and site.pages and site.avoidance.targets:
+            for whiff in site.unfamiliar(marks):
+                if (response := site.avoidance.respond(whiff)) >= AVOID:
+                    return Finding(
+                        Reason.SMELL, "Avoidance MBONs answer {:.2f} to `{}`, which many probes share.", response, whiff
+                    )
         return None
 
     def _by_lookalike(self, route: Route, standing: Standing) -> Finding | None:
         # A shared file type is weak evidence, which counts as little as what the gate teaches itself.
-        with_type = not (standing is Standing.READER or self.blind or route.is_entrance)
+        with_type = not (standing is READER or self.blind or route.is_entrance)
         lessons = self.lessons
         if not lessons.likeness.is_lookalike(route.pattern, with_type):
             return None
@@ -115,16 +117,16 @@ class Decider:
     def _by_experience(self, route: Route, standing: Standing) -> Finding:
         if route.is_courtesy:
             return Finding(Reason.FAMILIAR, "Any program may ask for this file.")
-        if standing is not Standing.SUSPECT and route.is_entrance and not self.experience.lacks(route.stack):
+        if standing is not SUSPECT and route.is_entrance and not self.experience.lacks(route.stack):
             return Finding(Reason.FAMILIAR, "The site may run {}, and this is one of its entrances.", route.stack)
         # A stranger can make a reader's browser probe, so a reader keeps every ordinary address.
-        if (standing is not Standing.MIXED or route.is_odd) and (finding := self.aversion(route)):
+        if (standing is not MIXED or route.is_odd) and (finding := self.aversion(route)):
             return finding
-        if standing is Standing.DOUBTED and (finding := self.misgiving(route)):
+        if standing is DOUBTED and (finding := self.misgiving(route)):
             return Finding(Reason.DOUBTED, f"The client is {standing}. {finding.sentence}", *finding.blanks)
-        if standing is Standing.DOUBTED and self.is_alien(route):
+        if standing is DOUBTED and self.is_alien(route):
             return Finding(Reason.DOUBTED, f"The client is {standing}, and the site serves nothing of this kind.")
-        if standing is not Standing.SUSPECT or route.is_media:
+        if standing is not SUSPECT or route.is_media:
             return Finding(Reason.UNREMARKABLE, "Nothing speaks against this path, and the client is {}.", standing)
         places = [mark.whiff for mark in landmarks(route.pattern) if mark.kind == "place"]
         if self.circuit and places and (response := min(map(self.experience.approach.respond, places))) >= APPROACH:

@@ -4,7 +4,7 @@ The synapses depend only on which pages and probes are held, so workers that hol
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
 from flygate.brain.bank import Bank
@@ -16,7 +16,7 @@ MAX_PAGES, PAGE_DAYS = 20_000, 30
 MAX_PARTS = 60_000  # Of all pages together. It bounds memory where paths are long and share nothing.
 MAX_PROBES, PROBE_DAYS = 5_000, 14
 MAX_MISSES = 3
-RENEW_PROBE_AFTER = 3 * DAY
+RENEW_PAGE_AFTER, RENEW_PROBE_AFTER = 2 * DAY, 5 * DAY
 
 AVOIDANCE_MBONS = ("MBON20", "MBON21", "MBON22", "MBON29", "MBON30", "MBON31", "MBON32")
 APPROACH_MBONS = ("MBON01", "MBON23", "MBON24", "MBON35")
@@ -110,9 +110,9 @@ class Experience:
     def serves_type(self, ending: str) -> bool:
         return file_type(ending) in self.site_landmarks
 
-    def unfamiliar(self, marks: Iterable[Landmark]) -> list[str]:
+    def unfamiliar(self, marks: Iterable[Landmark]) -> Iterator[str]:
         """The fly has habituated to what the site's own pages smell of, so it smells only the rest."""
-        return [mark.whiff for mark in marks if mark not in self.site_landmarks and not mark.is_common]
+        return (mark.whiff for mark in marks if mark not in self.site_landmarks and not mark.is_common)
 
     def consolidate(self, patient: bool = False) -> bool:
         """Rebuild the synapses where what they should hold has changed. Returns whether the site's smell has.
@@ -120,10 +120,10 @@ class Experience:
         A `patient` call lets changes gather, the longer the more has been learned, so it is cheap enough for every row
         of a log.
         """
-        if self._to_avoid > patient * len(self.avoidance.targets) ** 2 // PATIENCE:
+        if self._to_avoid and self._to_avoid > patient * _patience(self.avoidance, len(self.probes)):
             shared = [(mark, n) for mark, n in self._probe_landmarks.items() if n > 1 and self._is_telling(mark, n)]
             self.avoidance, self._to_avoid = self.avoidance.retaught(_commonest(shared, AVOIDED_LANDMARKS)), 0
-        if self._to_approach > patient * len(self.approach.targets) ** 2 // PATIENCE:
+        if self._to_approach and self._to_approach > patient * _patience(self.approach, len(self.pages)):
             places = [(mark, n) for mark, n in self.site_landmarks.items() if n > 1 and mark.kind == "place"]
             self.approach, self._to_approach = self.approach.retaught(_commonest(places, FAVOURED_LANDMARKS)), 0
         if changed := self._to_habituate > patient * len(self.pages) // PATIENCE:
@@ -187,6 +187,10 @@ def _tally(counts: Counter[Key], key: Key, step: int) -> int:
     else:
         del counts[key]
     return max(count, count - step)
+
+
+def _patience(bank: Bank, sources: int) -> int:
+    return min(len(bank.targets) ** 2 // PATIENCE, sources // 2)
 
 
 def _rank(count: int) -> int:

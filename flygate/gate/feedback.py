@@ -4,8 +4,9 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from flygate.gate.clients import CAUGHT, MAX_SUSPICION, RENEW_AFTER, SETTLED_PAGES, Record
+from flygate.gate.clients import CAUGHT, MAX_SUSPICION, SETTLED_PAGES, Record
 from flygate.gate.decision import Decider
+from flygate.gate.experience import RENEW_PAGE_AFTER
 from flygate.gate.fallback import FallbackDetector
 from flygate.gate.verdict import Reason, Verdict
 
@@ -97,7 +98,7 @@ class Feedback:
     def _reward(self, pattern: str, now: float) -> None:
         just_served = self.decider.just_served
         served_at = just_served.get(pattern) or self.decider.experience.pages.get(pattern, -1e18)
-        if now - served_at > RENEW_AFTER and len(just_served) < MAX_WAITING:
+        if now - served_at > RENEW_PAGE_AFTER and len(just_served) < MAX_WAITING:
             just_served[pattern] = now
             self.events.append(("page", pattern, now))
 

@@ -103,11 +103,10 @@ class Gate:
             finding = self._decider.decide(route, user_agent, record, now)
             if finding.denied and self._is_trial(finding, route, record):
                 finding = _TRIAL
-        verdict = Verdict(finding.denied, finding, route, record, user_agent, method, now)
-        journal = self.keeper.journal
-        journal.counts[finding.reason] += 1
-        if finding is ROUTINE:
-            verdict.instructive = False
+        reason, routine, journal = finding.reason, finding is ROUTINE, self.keeper.journal
+        verdict = Verdict(finding.denied, reason, finding, route, record, user_agent, method, now, not routine)
+        journal.counts[reason] += 1
+        if routine:
             journal.routine.append(verdict)
         elif finding.denied:
             journal.denials.append(verdict)
@@ -141,8 +140,9 @@ class Gate:
         self._catch_up(now)
         allowed = client in self._allowed_networks
         finding = _ALLOWED_NETWORK if allowed else self._decider.decide(route, user_agent, record, now)
+        verdict = Verdict(finding.denied, finding.reason, finding, route, record, user_agent, "GET", now)
         with self.keeper.lock:
-            return explain(Verdict(finding.denied, finding, route, record, user_agent, "GET", now), self._decider)
+            return explain(verdict, self._decider)
 
     def punish(self, path: str | None = None, user_agent: str | None = None, **options: Any) -> Outcome:
         """Deny a path and its lookalikes, or a robot. Takes `note`, `expires`, `force` and `dry_run`."""
@@ -204,8 +204,11 @@ class Gate:
 
     def _is_trial(self, finding: Finding, route: Route, record: Record) -> bool:
         """Strangers supplied the evidence, so it is put to the test on clients that have asked for nothing else."""
-        if finding.reason not in _SELF_TAUGHT or any(pattern != route.pattern for pattern, _ in record.misses):
+        if finding.reason not in _SELF_TAUGHT:
             return False
+        for pattern, _ in record.misses:
+            if pattern != route.pattern:
+                return False
         self._trials += 1
         return self._trials % TRIAL_EVERY == 0
 
@@ -213,7 +216,7 @@ class Gate:
         self._decider.blind, self._caught_up_at = not self.is_fed(now), now
         if not self._background and now >= self.mind.due:
             with self.keeper.lock:
-                self.mind.learn(now)
+                self.mind.learn(now, patient=True)
 
     def _learn_if_alone(self, now: float) -> None:
         if not self._background and self._feedback.events:

@@ -62,15 +62,13 @@ def file_type(ending: str) -> Landmark:
 
 
 def landmarks(pattern: str) -> list[Landmark]:
-    """Each directory as a place for this type of file, and a file's type and name.
+    """A file's type and name, and each directory as a place for this type of file.
 
     A page's own name is never among them, so strangers cannot spoil a page by asking for it.
     """
     ending = ending_of(pattern)
-    found = [Landmark("place", ending, directory) for directory in directories_of(pattern)]
-    if ending:
-        found += file_type(ending), Landmark("name", ending, pattern.rpartition("/")[2])
-    return found
+    places = [Landmark("place", ending, directory) for directory in directories_of(pattern)]
+    return [file_type(ending), Landmark("name", ending, pattern.rpartition("/")[2]), *places] if ending else places
 
 
 def section(pattern: str) -> Landmark:

@@ -65,6 +65,7 @@ class Verdict(msgspec.Struct, eq=False, gc=False):
     """`denied` is the judgement. In shadow mode the request reaches the app all the same."""
 
     denied: bool
+    reason: Reason
     finding: Finding
     route: Route
     record: Record
@@ -73,10 +74,6 @@ class Verdict(msgspec.Struct, eq=False, gc=False):
     time: float
     instructive: bool = True  # Whether the app's answer could teach anything.
     _id: str = ""
-
-    @property
-    def reason(self) -> Reason:
-        return self.finding.reason
 
     @property
     def pattern(self) -> str:

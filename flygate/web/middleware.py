@@ -57,7 +57,7 @@ class FlyGate:
         try:
             headers, peer, user_agent = scope["headers"], scope.get("client"), ""
             for name, value in headers:
-                if len(name) == 10 and name.lower() == b"user-agent":
+                if name == b"user-agent" or (len(name) == 10 and name.lower() == b"user-agent"):
                     user_agent = value.decode("latin-1")
                     break
             client = peer[0] if peer else ""

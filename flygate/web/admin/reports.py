@@ -13,7 +13,7 @@ from flygate.circuit.wiring import KC_CLASSES
 from flygate.errors import StorageError
 from flygate.gate.gate import Gate
 from flygate.gate.journal import TIMELINE_MINUTES
-from flygate.gate.parts import landmarks, section
+from flygate.gate.parts import all_marks
 from flygate.gate.verdict import DENIALS, Reason
 from flygate.web.admin.answers import Anatomy, Decision, Decisions, Minute, Stats, Storage, Worker
 from flygate.web.admin.inputs import DecisionFilter
@@ -140,5 +140,5 @@ def _is_borderline(gate: Gate, decision: Report) -> bool:
         return True
     pattern, site = decision["pattern"], gate.mind.experience
     resemblance, _ = gate.mind.decider.lessons.resemblance(pattern)
-    marks = site.unfamiliar([*landmarks(pattern), section(pattern)])
+    marks = site.unfamiliar(all_marks(pattern))
     return max([resemblance, *map(site.avoidance.respond, marks)]) >= PARTLY_BAD
