@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from flygate.gate.clients import CAUGHT, MAX_SUSPICION, SETTLED_PAGES, Record
+from flygate.gate.clients import CAUGHT, MAX_SUSPICION, SETTLED_PAGES, TAINTED, Record
 from flygate.gate.decision import Decider
 from flygate.gate.experience import RENEW_PAGE_AFTER
 from flygate.gate.fallback import FallbackDetector
@@ -12,7 +12,7 @@ from flygate.gate.verdict import Reason, Verdict
 
 MAX_WAITING = 4096  # Of each thing that waits for the background. A flood past this teaches nothing.
 MAX_NEWS = 1024
-REDIRECT_WINDOW = 5.0
+REDIRECT_WINDOW, SCAN_WINDOW = 5.0, 120.0
 
 Headers = Iterable[tuple[bytes, bytes]]
 Event = tuple[str, str, float]  # "page", "fallback", "miss" or "probe"; a pattern; a time.
@@ -34,6 +34,7 @@ REDIRECT = Evidence(0.11, 0.3)
 _EXCUSED = frozenset({Reason.KNOWN_PAGE, Reason.ALLOWED_PATH, Reason.ALLOWED_NETWORK, Reason.REWARDED})
 # Undoing a lesson must undo all that it did, so a denial that only a lesson caused teaches nothing.
 _LEAVE_NO_TRACE = frozenset({Reason.PUNISHED, Reason.PUNISHED_ROBOT, Reason.LOOKALIKE, Reason.TOO_LONG})
+_REFLEXES = frozenset({Reason.SECRET, Reason.FOREIGN_STACK})
 _BY_RECORD = frozenset({Reason.DOUBTED, Reason.SUSPECT})
 _SUSPECT = Reason.SUSPECT
 
@@ -48,11 +49,14 @@ class Feedback:
         self._fallbacks = FallbackDetector(lambda pattern, time: self.events.append(("fallback", pattern, time)))
 
     def denied(self, verdict: Verdict, headers: Headers) -> None:
-        reason, route = verdict.reason, verdict.route
+        reason, route, record = verdict.reason, verdict.route, verdict.record
+        # One more reflex in the middle of a scan says nothing new, and those are most denials.
+        if reason in _REFLEXES and record.score >= TAINTED and 0 <= verdict.time - record.scored_at < SCAN_WINDOW:
+            return
         if is_embedded(headers):
             return
         if route.secret:
-            verdict.record.tainted_at = verdict.time
+            record.tainted_at = verdict.time
         elif reason in _LEAVE_NO_TRACE and not self.decider.aversion(route):
             return
         elif reason in _BY_RECORD and not route.is_odd:

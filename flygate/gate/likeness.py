@@ -1,5 +1,6 @@
 """How much a path smells like the operator's lessons."""
 
+import functools
 import math
 import re
 from collections import Counter
@@ -126,5 +127,6 @@ class Likeness:
         return segment in COMMON_DIRECTORIES or segment in self._site.segments
 
 
+@functools.lru_cache(1024)
 def _stems(pattern: str) -> list[str]:
     return [f"{word[:3]}…" for word in words_in(pattern, MAX_STEMS)]
