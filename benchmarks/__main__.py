@@ -4,7 +4,7 @@ import importlib
 import subprocess
 import sys
 
-NAMES = ("gate", "process", "logs", "admin", "memory", "gateway", "stress", "lab")
+NAMES = ("gate", "process", "logs", "admin", "memory", "gateway", "stress")
 
 
 def main(names: list[str]) -> None:

@@ -4,16 +4,19 @@ import asyncio
 import random
 import string
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import starmap
 from statistics import median
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from benchmarks.peers import blocklist, installed_peers
 from flygate import FlyGate, Gate
+from flygate.brain.bank import smell
 from flygate.gate.teacher import Request
 
-ROUNDS, REQUESTS, PEER_REQUESTS = 9, 4000, 20
+ROUNDS, REQUESTS, PEER_REQUESTS = 15, 4000, 10
 AGENT = "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/{}.0.0.0 Safari/537.36"
 
 Draw = Callable[[], str]
@@ -60,15 +63,24 @@ async def microseconds(app: ASGIApp, paths: list[str], visitors: int) -> float:
     return (time.perf_counter() - start) / len(scopes) * 1e6
 
 
-async def added(app: ASGIApp, draw: Draw, visitors: int = 200, requests: int = REQUESTS) -> tuple[float, float]:
-    """In µs, beside R. They are measured in turn, so that noise touches both."""
-    rounds, regex = [], blocklist(site)
-    for _ in range(ROUNDS):
-        ordinary, paths = [new_path() for _ in range(REQUESTS)], [draw() for _ in range(requests)]
-        bare, unit = [await microseconds(each, ordinary, visitors) for each in (site, regex)]
-        rounds.append((await microseconds(app, paths, visitors) - bare, unit - bare))
-        await asyncio.sleep(0.05)
+async def baseline() -> tuple[float, float]:
+    """The bare site's time, and R. They are taken in each round, so that noise touches all alike."""
+    paths = [new_path() for _ in range(REQUESTS)]
+    bare, regex = [await microseconds(app, paths, 200) for app in (site, blocklist(site))]
+    return bare, regex - bare
+
+
+def medians(rounds: list[tuple[float, float]]) -> tuple[float, float]:
     return median(cost for cost, _ in rounds), median(unit for _, unit in rounds)
+
+
+async def added(app: ASGIApp, draw: Draw, visitors: int = 200, requests: int = REQUESTS) -> tuple[float, float]:
+    rounds = []
+    for _ in range(ROUNDS):
+        paths, (bare, unit) = [draw() for _ in range(requests)], await baseline()
+        rounds.append((await microseconds(app, paths, visitors) - bare, unit))
+        await asyncio.sleep(0.05)
+    return medians(rounds)
 
 
 def shown(cost: float, unit: float) -> str:
@@ -94,20 +106,18 @@ async def through_middleware(pages: int, visitors: int, lessons: int) -> list[tu
     return results
 
 
-def per_call(function: Callable[[str], object], draw: Draw) -> float:
+async def per_call(function: Callable[..., object], draw: Callable[[], tuple]) -> tuple[float, float]:
     rounds = []
     for _ in range(ROUNDS):
-        arguments = [draw() for _ in range(REQUESTS)]
+        calls, unit = [draw() for _ in range(REQUESTS)], (await baseline())[1]
         start = time.perf_counter()
-        for argument in arguments:
-            function(argument)
-        rounds.append((time.perf_counter() - start) / REQUESTS * 1e6)
-    return median(rounds)
+        deque(starmap(function, calls), maxlen=0)
+        rounds.append(((time.perf_counter() - start) / REQUESTS * 1e6, unit))
+    return medians(rounds)
 
 
 def run() -> Iterator[tuple[str, str, str]]:
-    unit = asyncio.run(added(site, new_path))[1]
-    yield "R: one regex of 50 probe patterns", f"{unit:.2f} µs", ""
+    yield "R: one regex of 50 probe patterns", f"{asyncio.run(added(site, new_path))[1]:.2f} µs", ""
     for size in (200, 200, 0), (2000, 2000, 200):
         yield from asyncio.run(through_middleware(*size))
     with Gate(memory=":memory:") as gate:
@@ -115,9 +125,10 @@ def run() -> Iterator[tuple[str, str, str]]:
         def serve(path: str) -> None:
             gate.observe(gate.judge(path, AGENT, "203.0.113.7"), 200)
 
-        yield "Gate.judge and observe: a page seen before", shown(per_call(serve, lambda: "/about"), unit), ""
-        yield "Gate.judge and observe: a never-seen path", shown(per_call(serve, new_path), unit), ""
-    cost = per_call(gate.mind.decider.lessons.likeness.bank.respond, lambda: f"/{word()}{word()}/")
-    yield "one uncached whiff, from text to MBON output", shown(cost, unit), "≤ 2 R"
+        for name, draw in ("a page seen before", lambda: ("/about",)), ("a never-seen path", lambda: (new_path(),)):
+            yield f"Gate.judge and observe: {name}", shown(*asyncio.run(per_call(serve, draw))), ""
+    wiring = gate.mind.decider.lessons.likeness.bank.wiring
+    whiff = asyncio.run(per_call(smell, lambda: (f"/{word()}{word()}/".encode(), *wiring)))
+    yield "one uncached whiff, from bytes to MBON output", shown(*whiff), "≤ 2 R"
     for name, peer in installed_peers(site).items():
         yield f"{name}: a never-seen path", shown(*asyncio.run(added(peer, new_path, requests=PEER_REQUESTS))), ""

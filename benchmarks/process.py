@@ -12,7 +12,12 @@ from tests.servers import FLYGATE
 
 MOUNT = [sys.executable, "-c", "from flygate import FlyGate; FlyGate(None, memory=':memory:')"]
 COMMANDS = {"--help": "≤ 0.3 s", "explain /wp-login.php --memory :memory:": "", "circuit stats": ""}
-LAB = {"lab experiments": "≤ 10 s", "lab experiments --wiring": "≤ 60 s"}
+LAB = {
+    "lab experiments": "≤ 10 s",
+    "lab experiments --wiring": "≤ 60 s",
+    "lab ising": "≤ 10 s",
+    "lab world-model --quick": "≤ 30 s",
+}
 FLOOD = """
 import random, sys
 from flygate import Gate

@@ -21,7 +21,9 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.rel
 
 
 def blocks(page, language):
-    return [text for kind, text in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.S | re.M) if kind in language]
+    return [
+        text for kind, text in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.S | re.M) if kind in language
+    ]
 
 
 @each_page

@@ -109,7 +109,7 @@ class Bank:
         if response is None:
             if len(self._responses) >= MAX_CACHED:
                 self._responses = {}
-            response = self._responses[whiff] = smell(as_bytes(whiff), *self._wiring)
+            response = self._responses[whiff] = smell(as_bytes(whiff), *self.wiring)
         return response
 
     def respond_by_mbon(self, whiff: str) -> dict[str, float]:
@@ -133,5 +133,5 @@ class Bank:
         picks = np.array(list(self._taught.values()), np.uint32).reshape(len(targets), fly.active_cells)
         self.targets, self.change = targets, np.zeros(self._offsets[-1] + 1, np.float32)
         rehearse(picks, np.array(list(targets.values()), np.float32), self.change)
-        self._wiring = fly.background, fly.claws, fly.classes, self.onset, self._offsets, self.change
+        self.wiring = fly.background, fly.claws, fly.classes, self.onset, self._offsets, self.change
         self._responses = {}

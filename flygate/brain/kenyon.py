@@ -13,6 +13,7 @@ from flygate.circuit.wiring import MAX_CELLS
 from flygate.jit import brief_kernel, stack
 
 BLOCK = 64
+USUAL_THRESHOLD, TAIL = 5800, 4400  # They change how soon APL settles, not where.
 _WIDEST = MAX_CELLS + 3 * BLOCK
 _SUM_BYTES = 2 * _WIDEST
 RESTING_DRIVE = -11  # A glomerulus's mean drive, which is taken off so that well-connected cells do not always win.
@@ -47,16 +48,16 @@ def integrate(glomeruli: Sums, claws: Claws, sums: Sums) -> None:
 def inhibit(sums: Sums, winners: int, firing: NDArray[np.uint8]) -> None:
     """APL rises until only `winners` cells of a class fire. Of equal cells, the first win."""
     low, high, above = -(1 << 15), (1 << 15) - 1, 0
-    middle = np.int16(5000)  # A guess that saves a few rounds.
+    middle = np.int16(USUAL_THRESHOLD)
     while above != winners and high - low > 1:
         count = np.int16(0)
         for cell in range(len(sums)):
             count = np.int16(count + (sums[cell] > middle))
-        if count > winners:
-            low = int(middle)
-        else:
-            high, above = int(middle), int(count)
-        middle = np.int16(min(max((low + high) >> 1, int(middle) - 2048), int(middle) + 2048))
+        too_many = count > winners
+        low, high, above = (int(middle), high, above) if too_many else (low, int(middle), int(count))
+        # The count falls about exponentially with the threshold, which gives a better next try than halving.
+        guess = int(middle) + int(np.float32(TAIL * (int(count) - winners)) / np.float32(int(count) + winners))
+        middle = np.int16(guess if low < guess < high else (low + high) >> 1)
     threshold = np.int16(high)
     for cell in range(len(sums)):
         firing[cell] = sums[cell] > threshold
@@ -71,16 +72,22 @@ def inhibit(sums: Sums, winners: int, firing: NDArray[np.uint8]) -> None:
 @brief_kernel
 def list_firing(firing: NDArray[np.uint64], first_cell: int, code: Codes, filled: int) -> int:
     """Append the cells whose byte in `firing` is 1."""
+    found, count = carray(stack(_SUM_BYTES), _WIDEST, np.int16), np.uint64(0)
     for block in range(len(firing) // 8):
         bits = np.uint64(0)
         for word in range(8):  # The product gathers eight bytes into eight bits.
             gathered = firing[8 * block + word] * np.uint64(0x0102040810204080) >> np.uint64(56)
             bits |= gathered << np.uint64(8 * word)
-        while bits:
-            code[filled] = first_cell + BLOCK * block + np.int64(trailing_zeros(bits))
-            bits &= bits - np.uint64(1)
-            filled += 1
-    return filled
+        while True:  # Six at a time, which is nearly always all: a mispredicted branch costs more than spare steps.
+            for _ in range(6):
+                found[count] = BLOCK * block + np.int64(trailing_zeros(bits))
+                count += np.uint64(bits != 0)
+                bits &= bits - np.uint64(1)
+            if not bits:
+                break
+    for at in range(np.int64(count)):
+        code[np.uint64(filled + at)] = first_cell + found[at]
+    return filled + int(np.int64(count))
 
 
 @brief_kernel

@@ -33,7 +33,9 @@ PRODUCTS = (
     "_ignition".split()
 )
 _STACK_TESTS = {stack: re.compile(source) for stack, source in STACKS.items()}
-_ANY_STACK = re.compile(r"[./](?:wp-(?!content/uploads)|xmlrpc|ph[pt]|as[hmp]|axd|jsp|action|cgi)")  # A quick no for most paths.
+_ANY_STACK = re.compile(
+    r"[./](?:wp-(?!content/uploads)|xmlrpc|ph[pt]|as[hmp]|axd|jsp|action|cgi)"
+)  # A quick no for most paths.
 _PRODUCT = re.compile(rf"/({'|'.join(PRODUCTS)})(?:/|$)")
 
 # Where WordPress and PHP sites let their owners and their own jobs in. Scanners ask for the same addresses.
