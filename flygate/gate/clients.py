@@ -137,7 +137,7 @@ class Clients:
     """Records by a keyed hash, so that no address is kept or stored."""
 
     def __init__(self, salt: bytes) -> None:
-        self.salt = salt
+        self.salt = salt  # Replaced by the memory's own, so that workers agree on keys.
         self.recent: dict[int, Record] = {}  # By Python's hash of (address, User-Agent), which is quicker.
         self._newer: dict[str, Record] = {}
         self._older: dict[str, Record] = {}
@@ -178,10 +178,6 @@ class Clients:
         for key, record in [*self._newer.items(), *self._older.items()]:
             if key.startswith(address_key) and record.scored_at <= before:
                 record.clear()
-
-    def use_salt(self, salt: bytes) -> None:
-        """Workers agree on keys by taking the salt from their memory."""
-        self.salt = salt
 
     def address_key(self, address: str) -> str:
         return self._digest(household(address))

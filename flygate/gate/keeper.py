@@ -77,7 +77,7 @@ class Keeper:
         if self._reread:
             changes = self.store.read(0)
         if changes.identity != self._identity:
-            self.mind.clients.use_salt(changes.identity.encode())
+            self.mind.clients.salt = changes.identity.encode()
         self._apply(changes.entries)
         learned = sum(entry.kind in ("page", "probe") for entry in changes.entries)
         growth = min(EVENTS_PER_TICK / max(learned, 1), 2)
