@@ -12,7 +12,7 @@ import msgspec
 from flygate.gate.networks import household
 from flygate.gate.robots import MAX_USER_AGENT
 
-GENERATION = 16_000  # Records in each of two generations. The older one is dropped when the newer is full.
+GENERATION = 12_000  # Records in each of two generations. The older one is dropped when the newer is full.
 HALF_LIFE = 3600.0
 MAX_SUSPICION = 8.0
 TRUST_LASTS = 86_400.0
@@ -21,7 +21,7 @@ RENEW_AFTER = 3600.0
 SETTLED_PAGES = 2
 MAX_MISSES = 8
 NEVER = -1e18
-IN_DOUBT, CAUGHT, ADDRESS_CAUGHT, TAINTED = 0.2, 0.75, 1.75, 3.5  # Levels of suspicion.
+IN_DOUBT, PROBING, CAUGHT, ADDRESS_CAUGHT, TAINTED = 0.2, 0.65, 0.75, 1.75, 3.5  # Levels of suspicion.
 
 
 class Standing(enum.StrEnum):

@@ -1,7 +1,7 @@
 """The decision: certain answers first, then the smell, weighed by what the client has done."""
 
 from flygate.gate.clients import DOUBTED, MIXED, READER, SUSPECT, Record, Standing
-from flygate.gate.experience import RENEW_PAGE_AFTER, Experience
+from flygate.gate.experience import FEW_PAGES, RENEW_PAGE_AFTER, Experience
 from flygate.gate.lessons import Lessons
 from flygate.gate.parts import Landmark, landmarks, section
 from flygate.gate.reflexes import PRODUCTS, STACKS, names_secret
@@ -66,6 +66,8 @@ class Decider:
         if self.blind:
             return Finding(Reason.UNREMARKABLE, "The gate sees no responses, so it denies only secrets and lessons.")
         standing = record.standing(now)
+        if standing is SUSPECT and not record.score and len(self.experience.pages) < FEW_PAGES:
+            standing = DOUBTED  # Only its address speaks against it, and this early that may be everybody's proxy.
         return _READING if standing is READER else self._by_experience(route, standing)
 
     def aversion(self, route: Route) -> Finding | None:
@@ -87,7 +89,9 @@ class Decider:
             return route.stack == "WordPress" or not (
                 site.stacks_served[route.stack] and (not route.ending or site.serves_type(route.ending))
             )
-        return not site.serves_type(route.ending)
+        # Among the site's own pages, `ann.lee` is a name.
+        parent = Landmark("place", "", route.pattern.rsplit("/", 2)[-2])
+        return not site.serves_type(route.ending) and ("/." in route.pattern or parent not in site.site_landmarks)
 
     def _smell(self, marks: list[Landmark]) -> Finding | None:
         site = self.experience

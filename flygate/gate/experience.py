@@ -13,9 +13,10 @@ from flygate.gate.parts import Landmark, all_marks, directories_of, file_type, s
 
 DAY = 86_400
 MAX_PAGES, PAGE_DAYS = 20_000, 30
-MAX_PARTS = 60_000  # Of all pages together. It bounds memory where paths are long and share nothing.
+MAX_PARTS = 45_000  # Of all pages together. It bounds memory where paths are long and share nothing.
 MAX_PROBES, PROBE_DAYS = 5_000, 14
 MAX_MISSES = 3
+FEW_PAGES = 3  # With fewer, the site has not shown what it is.
 RENEW_PAGE_AFTER, RENEW_PROBE_AFTER = 2 * DAY, 5 * DAY
 
 AVOIDANCE_MBONS = ("MBON20", "MBON21", "MBON22", "MBON29", "MBON30", "MBON31", "MBON32")
@@ -98,11 +99,11 @@ class Experience:
 
     def lacks(self, stack: str) -> bool:
         """The site has served other pages, has missed this stack's, and has never served one."""
-        if self.stacks_served[stack] or len(self.pages) < 3:
+        if self.stacks_served[stack] or len(self.pages) < FEW_PAGES:
             return False
         misses = self._stacks_missed[stack]
-        if stack in reflexes.PRODUCTS:
-            return misses > 0 or len(self.pages) >= 10
+        if stack in reflexes.PRODUCTS and len(self.pages) >= 10:
+            return True
         if (base := reflexes.BUILT_ON.get(stack)) and self.lacks(base):
             return True
         return misses * len(self.pages) >= 9

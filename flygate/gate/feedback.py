@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from flygate.gate.clients import CAUGHT, MAX_SUSPICION, SETTLED_PAGES, TAINTED, Record
+from flygate.gate.clients import MAX_SUSPICION, PROBING, SETTLED_PAGES, TAINTED, Record
 from flygate.gate.decision import Decider
 from flygate.gate.experience import RENEW_PAGE_AFTER
 from flygate.gate.fallback import FallbackDetector
@@ -24,16 +24,18 @@ class Evidence(NamedTuple):
 
 
 PROBE = Evidence(1.0, MAX_SUSPICION)
+STRAY = Evidence(0.7, MAX_SUSPICION)  # Enough to learn from. It takes two to catch a client.
 ALIEN_REDIRECT = Evidence(0.5, MAX_SUSPICION)
 HINT = Evidence(0.4, MAX_SUSPICION)
 GUESS = Evidence(0.21, MAX_SUSPICION)
 # Stale links put a client in doubt, but never make it a suspect.
-MISS = Evidence(0.25, 0.7)
+MISS = Evidence(0.25, 0.6)
 REDIRECT = Evidence(0.11, 0.3)
 
 _EXCUSED = frozenset({Reason.KNOWN_PAGE, Reason.ALLOWED_PATH, Reason.ALLOWED_NETWORK, Reason.REWARDED})
 # Undoing a lesson must undo all that it did, so a denial that only a lesson caused teaches nothing.
 _LEAVE_NO_TRACE = frozenset({Reason.PUNISHED, Reason.PUNISHED_ROBOT, Reason.LOOKALIKE, Reason.TOO_LONG})
+_LINKED_STACKS = frozenset({"", "PHP", "ASP", "JSP"})
 _REFLEXES = frozenset({Reason.SECRET, Reason.FOREIGN_STACK})
 _BY_RECORD = frozenset({Reason.DOUBTED, Reason.SUSPECT})
 _SUSPECT = Reason.SUSPECT
@@ -46,6 +48,8 @@ class Feedback:
         self.decider = decider
         self.events: deque[Event] = deque()
         self.news: deque[Record] = deque(maxlen=MAX_NEWS)
+        # To HTTPS or another host, so a redirect does not show that the site knows the address, as it otherwise does.
+        self._redirects_all = False
         self._fallbacks = FallbackDetector(lambda pattern, time: self.events.append(("fallback", pattern, time)))
 
     def denied(self, verdict: Verdict, headers: Headers) -> None:
@@ -63,24 +67,22 @@ class Feedback:
             if reason is not _SUSPECT:  # It may be a real page, so it does not keep a suspect suspected.
                 self._suspect(verdict, HINT, missed=False)
             return
-        self._suspect(verdict, PROBE, missed=False)
+        self._suspect(verdict, _weight_of_probe(verdict), missed=False)
 
     def answered(self, verdict: Verdict, status: int, size: int | None, headers: Headers) -> None:
-        route, record = verdict.route, verdict.record
-        if route.secret or route.too_long:
+        route = verdict.route
+        if route.secret or route.too_long or verdict.method == "OPTIONS":  # Many apps say yes to any preflight.
             return
         if 200 <= status < 300 or status in (101, 304):
             if not (size and self._fallbacks.is_fallback(route, size, verdict.time)):
                 self._served(verdict)
-            elif not route.pattern.endswith("/index.php"):  # That may be the home page itself.
+            elif verdict.method != "POST" and self._fallbacks.is_proven(route, size):
                 self._missed(verdict, headers)
         elif 300 <= status < 400:
-            record.redirect, record.settled_until = (route.pattern, verdict.time), 0.0
-            if status in (301, 308) and not record.pages and self._counts(verdict, headers):
-                self._suspect(verdict, ALIEN_REDIRECT if self.decider.is_alien(route) else REDIRECT, missed=False)
+            self._redirected(verdict, status in (301, 308), headers)
         elif status in (404, 410) or (status in (400, 403) and self.decider.is_alien(route)):
-            if status == 404 and route.is_odd:
-                self._fallbacks.rule_out()
+            if status == 404:
+                self._fallbacks.missed(route)
             self._missed(verdict, headers)
 
     def _served(self, verdict: Verdict) -> None:
@@ -99,6 +101,18 @@ class Feedback:
         if redirect and now - redirect[1] <= REDIRECT_WINDOW and route.is_content:
             self._reward(redirect[0], now)
 
+    def _redirected(self, verdict: Verdict, permanently: bool, headers: Headers) -> None:
+        record, route, now = verdict.record, verdict.route, verdict.time
+        if route.pattern == "/":
+            if permanently and "/" in self.decider.experience.pages:
+                self._redirects_all = True
+            else:  # To a login or a language. The way back in for a denied reader must lead somewhere.
+                record.served(True, now)
+                self.news.append(record)
+        record.redirect, record.settled_until = (route.pattern, now), 0.0
+        if permanently and self._redirects_all and not record.pages and self._counts(verdict, headers):
+            self._suspect(verdict, ALIEN_REDIRECT if self.decider.is_alien(route) else REDIRECT, missed=False)
+
     def _reward(self, pattern: str, now: float) -> None:
         just_served = self.decider.just_served
         served_at = just_served.get(pattern) or self.decider.experience.pages.get(pattern, -1e18)
@@ -115,7 +129,7 @@ class Feedback:
         if not self._counts(verdict, headers):
             return
         if decider.is_alien(route) or decider.aversion(route):
-            self._suspect(verdict, PROBE, missed=True)
+            self._suspect(verdict, _weight_of_probe(verdict), missed=True)
         elif verdict.record.pages_read(verdict.time) < SETTLED_PAGES:
             evidence = HINT if decider.misgiving(route) else GUESS if route.is_guessable else MISS
             self._suspect(verdict, evidence, missed=True)
@@ -128,10 +142,17 @@ class Feedback:
             return
         record.suspect(*evidence, now)
         self.news.append(record)
-        if record.score >= CAUGHT + (record.pages > 0) and len(self.events) < 2 * MAX_WAITING:
+        if record.score >= PROBING + (record.pages > 0) and len(self.events) < 2 * MAX_WAITING:
             for pattern, missed_it in record.take_misses():
                 if self.decider.experience.is_news(pattern, missed_it, now):
                     self.events.append(("miss" if missed_it else "probe", pattern, now))
+
+
+def _weight_of_probe(verdict: Verdict) -> Evidence:
+    """A client's first `/old.php` may be a link from before the site moved."""
+    route = verdict.route
+    may_be_link = route.stack in _LINKED_STACKS and verdict.method == "GET" and not route.secret
+    return STRAY if may_be_link and "/." not in route.pattern and not verdict.record.misses else PROBE
 
 
 def is_embedded(headers: Headers) -> bool:

@@ -23,7 +23,7 @@ from flygate.memory.ledger import IN_PROCESS, LIMITS, Changes, Entry, Store, unu
 # Learning shares the interpreter with requests, and each worker follows all the others. So this is for all together.
 EVENTS_PER_TICK = 200
 REBUILD_SHARE, LONGEST_REST = 0.01, 5.0  # Of the time, for rebuilding self-taught synapses. Seconds.
-COMPACT_EVERY = 10_000  # Entries written, on average. Chance picks the moment, so short-lived workers do their share.
+COMPACT_EVERY = 4_000  # Entries written.
 REPORT_EVERY = 1.0  # Unless there are denials. On a quiet site most syncs then write nothing.
 HOUR = 3600.0
 MAX_UNSENT = 5_000  # News and reports that wait for a store that takes no writes.
@@ -46,6 +46,7 @@ class Keeper:
         self._unsent: list[Entry] = []
         self._allowance = EVENTS_PER_TICK  # This worker's share.
         self._compact_at, self._rebuild_at, self._report_at = time.monotonic() + HOUR, -math.inf, -math.inf
+        self._written = secrets.randbelow(COMPACT_EVERY)  # By chance, so that short-lived workers do their share.
         self._write_failed = self._reread = False
 
     def sync(self, entries: Sequence[Entry] = (), clear: Collection[str] = (), gently: bool = False) -> None:
@@ -119,6 +120,9 @@ class Keeper:
             self.follow()
         if self._write_failed:  # It may only lack room.
             self._compact_if_due(now)
+        if self.store.location == IN_PROCESS:  # Nobody else would read what this worker has learned.
+            mind.unwritten.clear()
+            mind.feedback.news.clear()
         pending = list(mind.unwritten)
         self._unsent += mind.client_news(now)
         if self.in_background and (not gently or self.journal.denials or time.monotonic() >= self._report_at):
@@ -147,8 +151,9 @@ class Keeper:
             self._write_failed = True
             self.store.write(entries, clear)
             self._write_failed = False
-            if secrets.randbelow(COMPACT_EVERY) < len(entries):
-                self._compact_at = -math.inf
+            self._written += len(entries)
+            if self._written >= COMPACT_EVERY:
+                self._written, self._compact_at = 0, -math.inf
 
     def _apply(self, entries: list[Entry]) -> None:
         try:

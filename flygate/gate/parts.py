@@ -76,7 +76,7 @@ def section(pattern: str) -> Landmark:
     return Landmark("section", "", pattern[1:].partition("/")[0])
 
 
-@functools.lru_cache(4096)
+@functools.lru_cache(2560)
 def all_marks(pattern: str) -> tuple[Landmark, ...]:
     return *landmarks(pattern), section(pattern)
 

@@ -5,16 +5,17 @@ import re
 # Denied from the first request, even where the app would serve them. Matched before `..` is resolved.
 SECRET = re.compile(
     r"""(?x) / (?:
-        \.env (?: rc | [._-]?\d+ | [._-][a-z]+ )?                     # Environment files.
+        \.env (?: rc | [._-]?\d+ | [._-][a-z]+\d* )?                  # Environment files.
       | \.(?: git | git-credentials | gitconfig | svn | hg | bzr )    # Version control.
       | \.(?: aws | azure | gcloud | kube | docker | ssh | s3cfg )    # Cloud and shell keys.
-      | id_(?: rsa | dsa | ecdsa | ed25519 ) (?! \.pub )
+      | id_(?: rsa | dsa | ecdsa | ed25519 ) (?! \w*\.pub )
       | \.(?: npmrc | pypirc | netrc | pgpass | htpasswd | htaccess | \w+_history )
       | \.vscode/+sftp\.json | \.ds_store | etc/+(?: passwd | shadow )
-      | wp-config (?: \.(?!html?$)\w+ | [-_]php (?:[-_][a-z]+)? )     # WordPress's passwords, and copies.
+      | \.?wp-config (?: \.(?!html?$)\w+ | [-_]php | [-_]\w+\.php )   # WordPress's passwords.
       | \.\./+\.\./+\.\./+\.\.                                     # Whatever lies far above the site.
       | \.flygate                                                     # Our own memory.
-    ) (?: $ | [^\w-] | (?<=php)[-_] )"""
+    ) (?: [_-]? (?: bak | backup | old | orig | save | copy ) )?      # Also a copy of any of them.
+      (?: $ | [^\w-] | (?<=php)[-_] )"""
 )
 
 # Denied once the site has shown that it does not run them. Matched against the pattern; the first match counts.
@@ -26,11 +27,12 @@ STACKS = {
     "JSP": r"\.(?:jspa?|action)(?:/|$)",
     "CGI": r"/cgi-bin(?:/|$)|\.cgi(?:/|$)",
 }
-BUILT_ON = {"WordPress": "PHP"}
-# Other people's products, by where they are mounted. Each counts as a stack, and needs no miss to be ruled out.
+BUILT_ON = {"WordPress": "PHP", "phpmyadmin": "PHP"}
+# The back doors of other people's products. Each counts as a stack, and needs no miss to be ruled out.
+# So none is an ordinary page's name, or an address that programs poll.
 PRODUCTS = (
-    "actuator autodiscover boaform ecp geoserver hnap1 manager/html owa phpmyadmin solr vendor/phpunit web-inf "
-    "_ignition".split()
+    "actuator/env actuator/gateway actuator/heapdump boaform ecp/current geoserver/web hnap1 manager/html owa/auth "
+    "phpmyadmin solr/admin vendor/phpunit web-inf _ignition".split()
 )
 _STACK_TESTS = {stack: re.compile(source) for stack, source in STACKS.items()}
 _ANY_STACK = re.compile(

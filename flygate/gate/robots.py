@@ -4,7 +4,8 @@ import re
 
 MAX_USER_AGENT = 512
 
-_CONTACT = re.compile(r"(?:https?://|www\.)[^\s;)]*|[^\s;(@]*@[^\s;)]*")
+_ASIDE = re.compile(r"(?:https?://|www\.)[^\s;)]*|[^\s;(@]*@[^\s;)]*|\(like [^)]*\)")  # Not its own name.
+_ROBOT_SIGN = re.compile(r"bot|spider|crawl|headless|compatible|https?:|@")
 _WORD = re.compile(r"[a-z0-9][\w-]*(?:\.[a-z]{2,})*")
 _VERSION = re.compile(r"/[^\s;)]*|[-_ ]v?\d[\d._-]*+(?![a-z])")
 _PLATFORM = re.compile(r"\((?:linux|android|iphone|ipad|ipod|macintosh|windows|x11)\b[^)]*\)")
@@ -20,10 +21,16 @@ def words_of(user_agent: str) -> frozenset[str]:
     """Its words, without versions, links and devices. One with no words at all is called `-`."""
     text = user_agent[:MAX_USER_AGENT].lower()
     without_platform = _PLATFORM.sub(lambda found: found[0].partition("compatible")[2], text)
-    words = _WORD.findall(_VERSION.sub(" ", _CONTACT.sub(" ", without_platform)))
+    words = _WORD.findall(_VERSION.sub(" ", _ASIDE.sub(" ", without_platform)))
     return frozenset([word for word in words if not word.isdigit()] or ["-"])
 
 
 def robot_name(user_agent: str) -> frozenset[str]:
     """Such as `{"gptbot"}`. A common browser has none."""
     return words_of(user_agent) - _BROWSER_WORDS
+
+
+def may_be_browser(user_agent: str) -> bool:
+    """Also one with a name of its own, such as an app's built-in browser."""
+    text = user_agent[:MAX_USER_AGENT].lower()
+    return not robot_name(text) or bool(_PLATFORM.search(text) and not _ROBOT_SIGN.search(text))

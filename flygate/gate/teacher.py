@@ -15,7 +15,7 @@ from flygate.gate.lessons import Kind, Lesson, Lessons, in_order
 from flygate.gate.mind import REMOVALS_LAST, SELF_TAUGHT
 from flygate.gate.paths import ID, MAX_PATH, decode, normalise, resolve
 from flygate.gate.reflexes import names_secret
-from flygate.gate.robots import MAX_USER_AGENT, robot_name, words_of
+from flygate.gate.robots import MAX_USER_AGENT, may_be_browser, robot_name, words_of
 from flygate.gate.route import Route
 from flygate.memory.ledger import Entry
 
@@ -122,7 +122,7 @@ class Teacher:
         lesson = Lesson(secrets.token_hex(6), kind, path, robot, request.note, author, now, request.expires)
         outcome = Outcome(lesson, [])
         if not path or not request.path:
-            if not robot_name(agent):
+            if may_be_browser(agent):
                 outcome.conflicts.append(
                     f"this User-Agent names no robot, so it would {kind} common browsers ({robot})"
                 )
@@ -134,6 +134,8 @@ class Teacher:
                 outcome.known_pages.append(path)
                 outcome.conflicts.append(f"it would deny {path}, a page that the site serves")
             given, _, query = request.path.strip().partition("?")
+            if "*" in given:
+                outcome.conflicts.append(f"* is no wildcard, so it would deny only {path} and its lookalikes")
             if query:
                 outcome.conflicts.append(f"queries are not judged, so it would deny {path} with any query or none")
             if path != resolve(decode(given)).lower():

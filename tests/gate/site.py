@@ -23,6 +23,7 @@ class Site:
     def __init__(self, pages=BLOG, otherwise=404, shadow=False, **options):
         self.gate = Gate(memory=":memory:", background=False, **options)
         self.answers = dict.fromkeys(pages, 200)
+        self.sizes = {}
         self.otherwise, self.shadow, self.now = otherwise, shadow, time.time()
         self._addresses = (f"10.{n >> 16}.{n >> 8 & 255}.{n & 255}" for n in itertools.count(1))
 
@@ -37,7 +38,7 @@ class Site:
             return "denied"
         status = self.answers.get(path, self.otherwise)
         size = 1000 + list(self.answers).index(path) if path in self.answers else 1000
-        self.gate.observe(self.verdict, status, size, headers)
+        self.gate.observe(self.verdict, status, self.sizes.get(path, size), headers)
         return status
 
     def publish(self, *paths):

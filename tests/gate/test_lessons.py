@@ -62,6 +62,12 @@ def test_a_punished_robot_is_denied_in_every_spelling_and_no_other(site, taught)
     assert {site.get("/about", agent=agent) for agent in (CHROME, GOOGLEBOT, CHATGPT, "")} == {200}
 
 
+def test_a_robot_that_compares_itself_to_a_punished_one_is_another(site):
+    site.gate.punish(user_agent="Twitterbot")
+    agents = "Twitterbot/1.0", "TelegramBot (like TwitterBot)"
+    assert [site.get("/about", agent=agent) for agent in agents] == ["denied", 200]
+
+
 def test_a_reward_beats_a_reflex_and_a_clients_record():
     site = Site().read_all()
     scanner = site.scan(scanners=3)
@@ -86,6 +92,8 @@ def test_a_secret_is_rewarded_only_by_force(site):
         ({"path": "/uploads/123"}, r"/uploads/\{id\}"),
         ({"user_agent": CHROME}, "common browsers"),
         ({"user_agent": "Mozilla"}, "common browsers"),
+        ({"user_agent": f"{CHROME} [FB_IAB/FB4A;FBAV/490.0]"}, "common browsers"),
+        ({"path": "/wp-admin/*"}, "no wildcard"),
     ],
 )
 def test_a_punishment_that_would_hit_more_needs_force(lesson, warning):

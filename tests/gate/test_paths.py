@@ -50,6 +50,11 @@ SECRETS = [
     "/.aws/credentials",
     "/.flygate/memory.db",
     "/wp-config.php",
+    "/.wp-config.php.swp",
+    "/wp-config-backup.php",
+    "/.env_prod_backup",
+    "/.git_old/config",
+    "/id_rsa_old",
 ]
 DISGUISES = [
     str.upper,

@@ -140,6 +140,75 @@ def test_a_catch_all_page_does_not_make_a_probe_known(scanners_first):
     assert [site.get("/wp-login.php"), site.get("/orders/42"), site.get("/settings")] == ["denied", 200, 200]
 
 
+def test_neither_an_apis_404_nor_a_preflight_makes_a_probe_known():
+    site = Site(["/", "/app.js", "/api/me"], otherwise=200).read_all()
+    site.answers["/api/info.php"], reader = 404, site.reader()
+    site.sizes["/xmlrpc.php"] = 0
+    for path, method in ("/api/info.php", "GET"), ("/wp-login.php", "GET"), ("/xmlrpc.php", "OPTIONS"):
+        site.get(path, reader, method=method)
+    assert set(site.gate.mind.experience.pages) == {"/", "/app.js", "/api/me"}
+
+
+@pytest.mark.parametrize("home", ["/Default.aspx", "/index.jsp", "/home.php", "/start.php"])
+def test_a_second_address_of_the_home_page_is_no_catch_all(home):
+    pages = [f"/{name}.{home.partition('.')[2]}" for name in NAMES[:5]]
+    site = Site(["/", "/site.css", "/logo.png", home, *pages])
+    site.sizes[home] = 1000
+    for path in "/", "/site.css", "/logo.png":
+        site.get(path)
+    for page in pages:
+        person = site.stranger()
+        assert [site.get(home, person), site.get(page, person)] == [200, 200]
+
+
+def test_a_webhook_that_says_ok_like_the_health_checks_is_no_catch_all():
+    site = Site([*BLOG, "/health", "/ready", "/ipn.php"])
+    site.sizes = dict.fromkeys(["/health", "/ready", "/ipn.php"], 2)
+    site.read_all()
+    assert {site.get("/ipn.php", "192.0.2.1", method="POST") for _ in range(5)} == {200}
+
+
+@pytest.mark.parametrize("status", [200, 404])
+def test_a_name_with_a_dot_is_no_file_type(status):
+    site = Site([*BLOG, "/u/ann"], otherwise=status).read_all()
+    for name in NAMES[:5]:
+        person = site.stranger()
+        site.publish(f"/api/{name}")
+        assert [site.get(f"/u/{name}.smith", person), site.get(f"/api/{name}", person)] == [status, 200]
+
+
+def test_one_stale_link_to_a_script_catches_nobody(site):
+    site.publish("/pricing")
+    person = site.stranger()
+    site.get("/old.php", person)
+    assert site.get("/pricing", person) == 200
+
+
+def test_a_crawler_is_given_the_redirects_of_a_site_that_moved():
+    site, crawler = Site().read_all(), "192.0.2.1"
+    site.answers |= {f"/{name}.php": 301 for name in NAMES[:20]} | {f"/{name}": 200 for name in NAMES[:20]}
+    assert {site.get(f"/{name}.php", crawler) for name in NAMES[:20]} == {301}
+    assert {site.get(f"/{name}", crawler) for name in NAMES[:20]} == {200}
+
+
+def test_the_way_back_in_works_where_the_home_page_redirects(site):
+    site.answers |= {"/": 302, "/sso": 302}
+    site.scan(client="192.0.2.1")
+    assert [site.get(path, "192.0.2.1") for path in ("/sso", "/", "/sso")] == ["denied", 302, 302]
+
+
+def test_scanners_that_come_first_do_not_shut_an_unconfigured_proxy():
+    site, proxy = Site(), "192.0.2.1"
+    for agent in "zgrab", "curl", "nuclei":
+        site.scan(client=proxy, agent=agent)
+    assert site.get("/about", proxy) == 200
+
+
+def test_a_new_monitor_is_not_taken_for_a_scanner(site):
+    site.publish("/actuator/health")
+    assert [site.get("/actuator/health"), site.get("/phpmyadmin/", site.scan())] == [200, "denied"]
+
+
 def test_a_flood_is_bounded_and_displaces_no_page(monkeypatch):
     monkeypatch.setattr(clients, "GENERATION", 500)
     monkeypatch.setattr(experience, "MAX_PROBES", 200)
