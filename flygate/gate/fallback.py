@@ -45,5 +45,5 @@ class FallbackDetector:
 
     def is_proven(self, route: Route, size: int) -> bool:
         """Whether it is also sure that the site does not have it. `/u/ann.lee` may be one of the app's own routes."""
-        shared = len(self._pages.get(size, ())) >= PROOF
+        shared = route.stack == "WordPress" or len(self._pages.get(size, ())) >= PROOF
         return shared and bool(route.stack) and not _DEFAULT_DOCUMENT.search(route.pattern)
