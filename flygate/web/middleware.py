@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from flygate.gate.gate import Gate
+from flygate.gate.robots import MAX_USER_AGENT
 from flygate.gate.settings import mode_setting, setting
 from flygate.gate.verdict import Verdict
 from flygate.text import printable
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     from starlette.types import ASGIApp, Receive, Scope, Send
 
 ADMIN_PREFIX = "/_flygate/"
+MAX_AGENTS = 1024
 
+_agents: dict[bytes, str] = {}  # A string that is used again need not be allocated and hashed again.
 logger = logging.getLogger("flygate")
 
 
@@ -58,7 +61,7 @@ class FlyGate:
             headers, peer, user_agent = scope["headers"], scope.get("client"), ""
             for name, value in headers:
                 if name == b"user-agent" or (len(name) == 10 and name.lower() == b"user-agent"):
-                    user_agent = value.decode("latin-1")
+                    user_agent = _agents.get(value) or _decode_agent(value)
                     break
             client = peer[0] if peer else ""
             if self._behind_proxies:
@@ -75,6 +78,15 @@ class FlyGate:
         if denied:
             return await deny(scope, send, verdict.id)
         return await self.app(scope, receive, send)
+
+
+def _decode_agent(header: bytes) -> str:
+    user_agent = header[:MAX_USER_AGENT].decode("latin-1")
+    if len(_agents) >= MAX_AGENTS:
+        _agents.clear()
+    if len(header) <= MAX_USER_AGENT:
+        _agents[header] = user_agent
+    return user_agent
 
 
 def _forwarded_for(headers: Iterable[tuple[bytes, bytes]]) -> str:
