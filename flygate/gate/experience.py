@@ -99,14 +99,13 @@ class Experience:
 
     def lacks(self, stack: str) -> bool:
         """The site has served other pages, has missed this stack's, and has never served one."""
-        if self.stacks_served[stack] or len(self.pages) < FEW_PAGES:
+        if self.stacks_served.get(stack) or len(self.pages) < FEW_PAGES:
             return False
-        misses = self._stacks_missed[stack]
+        if self._stacks_missed.get(stack, 0) * len(self.pages) >= 9:
+            return True
         if stack in reflexes.PRODUCTS and len(self.pages) >= 10:
             return True
-        if (base := reflexes.BUILT_ON.get(stack)) and self.lacks(base):
-            return True
-        return misses * len(self.pages) >= 9
+        return stack in reflexes.BUILT_ON and self.lacks(reflexes.BUILT_ON[stack])
 
     def serves_type(self, ending: str) -> bool:
         return file_type(ending) in self.site_landmarks

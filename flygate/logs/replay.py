@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import islice
+from itertools import compress, islice
 from typing import TYPE_CHECKING, TextIO
 
 from flygate.logs.report import Report
@@ -34,21 +34,19 @@ def replay(gate: "Gate", rows: Iterable[Row], verdicts_out: TextIO | None = None
     if verdicts_out:
         verdicts_out.write(VERDICTS_HEADER)
     while batch := list(islice(rows, BATCH)):
-        outcomes: list[tuple[bool, str]] = []
-        denied_paths = []
+        verdicts = []
         for row in batch:
-            verdict = judge(gate, row)
-            outcomes.append((verdict.denied, verdict.reason))
+            verdicts.append(verdict := judge(gate, row))
             if verdict.denied:
-                denied_paths.append(verdict.pattern[:MAX_TEXT])
                 if row.status in Row.SERVED:
                     tally.add_served_denial(row, verdict)
             elif row.status:  # A denied request never reaches the site, so its answer teaches nothing.
                 gate.observe(verdict, row.status, row.size or None)
-        tally.add(batch, outcomes, denied_paths)
+        tally.add(batch, verdicts)
         if verdicts_out:
-            lines = {each: f"{'deny' if each[0] else 'allow'}\t{each[1]}\n" for each in set(outcomes)}
-            verdicts_out.write("".join(map(lines.__getitem__, outcomes)))
+            verdicts_out.write(
+                "".join([f"{'deny' if each.denied else 'allow'}\t{each.reason!s}\n" for each in verdicts])
+            )
     return tally.report()
 
 
@@ -68,7 +66,7 @@ class Tally:
 
     def add_served_denial(self, row: Row, verdict: "Verdict") -> None:
         self.served_denied += 1
-        key = verdict.pattern[:MAX_TEXT], verdict.reason
+        key = verdict.pattern, verdict.reason
         if key in self.served_paths:
             self.served_paths[key]["requests"] += 1
         elif len(self.served_paths) < MAX_SERVED_PATHS:
@@ -82,12 +80,13 @@ class Tally:
                 "user_agent": row.user_agent[:MAX_TEXT],
             }
 
-    def add(self, rows: list[Row], outcomes: list[tuple[bool, str]], denied_paths: list[str]) -> None:
-        self.outcomes.update(outcomes)
-        self.denied_paths.update(denied_paths)
-        denials = [denied for denied, _ in outcomes]
-        kinds = Counter(zip([(row.category, row.bot, row.status) for row in rows], denials, strict=True))
-        for ((category, bot, status), denied), count in kinds.items():
+    def add(self, rows: list[Row], verdicts: list["Verdict"]) -> None:
+        denials = [verdict.denied for verdict in verdicts]
+        self.denied_paths.update([verdict.route.pattern for verdict in compress(verdicts, denials)])
+        judged = zip(rows, verdicts, strict=True)
+        kinds = Counter([(row.category, row.bot, row.status, each.denied, each.reason) for row, each in judged])
+        for (category, bot, status, denied, reason), count in kinds.items():
+            self.outcomes[denied, reason] += count
             self.served += count * (status in Row.SERVED)
             answer = f"{status // 100}xx" if 100 <= status < 600 else ""
             for pairs, label in zip(self.labels.values(), (category, bot, answer), strict=True):

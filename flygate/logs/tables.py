@@ -159,7 +159,8 @@ def parquet_cells(path: Path) -> Iterator[list[str]]:
                 arrays = (
                     a.cast(pa.timestamp(a.type.unit)) if pa.types.is_timestamp(a.type) else a for a in batch.columns
                 )
-                columns = (array.cast(pa.string()).fill_null("").to_pylist() for array in arrays)
+                texts = (array.cast(pa.string()).fill_null("") for array in arrays)
+                columns = (text.to_numpy(zero_copy_only=False).tolist() for text in texts)  # to_pylist is slower.
                 yield from map(list, zip(*columns, strict=True))
     except pa.ArrowException as error:
         raise InputError(f"{path} cannot be read as Parquet: {error}") from error
