@@ -6,6 +6,7 @@ It listens on loopback only. Unless FLYGATE_MEMORY is set, it forgets everything
 import os
 import random
 import secrets
+import socket
 import threading
 import time
 from collections.abc import Iterator
@@ -91,11 +92,12 @@ def main(
 ) -> None:
     token = secrets.token_urlsafe(24)
     gate = Gate(memory=os.environ.get("FLYGATE_MEMORY") or ":memory:")
+    listener = socket.create_server(("127.0.0.1", port))  # So that the addresses printed are ours.
     address = f"http://127.0.0.1:{port}"
     print(f"Blog:    {address}/\nConsole: {address}/_flygate/\nToken:   {token}", flush=True)
     if visitors:
         threading.Thread(target=simulate, args=(gate,), daemon=True).start()
-    uvicorn.run(FlyGate(blog, gate=gate, admin_token=token), host="127.0.0.1", port=port, log_level="warning")
+    uvicorn.Server(uvicorn.Config(FlyGate(blog, gate=gate, admin_token=token), log_level="warning")).run([listener])
 
 
 if __name__ == "__main__":

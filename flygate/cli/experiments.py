@@ -19,7 +19,7 @@ def experiments(
     wiring: Annotated[bool, typer.Option("--wiring", help="Compare with shuffled and random wiring.")] = False,
     reader: Annotated[list[str] | None, typer.Option(help="A category of readers.  [default: reader]")] = None,
     probe: Annotated[list[str] | None, typer.Option(help="A category that is a family.  [default: probe:*]")] = None,
-    plots: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Write PNG charts here.")] = None,
+    plots: Annotated[Path | None, typer.Option(file_okay=False, help="Write PNG charts to this folder.")] = None,
     seed: Seed = 0,
     as_json: JsonFlag = False,
 ) -> None:

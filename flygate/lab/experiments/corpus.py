@@ -70,7 +70,10 @@ class Corpus:
             raise InputError(f"both halves of the logs need readers: rows whose category is {' or '.join(readers)}")
         if not self.punishable:
             wanted = " or ".join(probes) or f"{FAMILY_PREFIX}<family>"
-            raise InputError(f"both halves of the logs need probes of one family: rows whose category is {wanted}")
+            raise InputError(
+                f"both halves of the logs need probes of one family: rows whose category is {wanted}, "
+                "for paths that no reader was served"
+            )
 
     def patterns_of(self, rows: Sequence[int] | Rows) -> list[str]:
         return [self.patterns[at] for at in self.pattern_index[rows]]

@@ -66,7 +66,7 @@ def test_the_demo_blog_starts_with_one_command(tmp_path):
     port = servers.free_port()
     command = [sys.executable, Path(demo_blog.__file__), "--port", port, "--visitors"]
     with servers.running(command, port, cwd=tmp_path) as demo:
-        token = re.search(r"Token: +(\S+)", demo.output())[1]
+        token = servers.wait_until(lambda: re.search(r"Token: +(\S+)\n", demo.output()))[1]
         client = httpx.Client(base_url=f"http://127.0.0.1:{port}", headers={"authorization": f"Bearer {token}"})
         assert [client.get(path).status_code for path in ("/", "/posts/sparse-codes", "/.env")] == [200, 200, 403]
         assert client.get("/_flygate/stats").json()["requests"] > 3
