@@ -10,7 +10,7 @@ from statistics import mean
 
 from flygate import Gate
 from flygate.logs.read import read_logs
-from flygate.logs.replay import judge
+from flygate.logs.replay import play
 
 VARIANTS = {
     "all": {},
@@ -25,9 +25,7 @@ def score(log: str, options: dict[str, bool]) -> tuple[Counter[str], Counter[str
     asked, denied = Counter[str](), Counter[str]()
     with Gate(mode="enforce", memory=":memory:", allow=(), background=False, **options) as gate:
         for row in read_logs([log]):
-            verdict = judge(gate, row)
-            if not verdict.denied:
-                gate.observe(verdict, row.status)
+            verdict = play(gate, row)
             kinds = [row.category.partition(":")[0]]
             if kinds == ["probe"] and not verdict.route.is_media:
                 kinds.append("probe, not media")

@@ -7,7 +7,6 @@ import secrets
 import statistics
 import string
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -20,11 +19,11 @@ from flygate.gate.lessons import Lesson
 from flygate.memory.ledger import LIMITS
 from flygate.web.admin import admin_app
 from flygate.web.admin.inputs import MAX_BODY
+from tests.servers import FLYGATE
 
 FEW, MANY = 20, 100_000
 REPEATS = 3
 PROBE = "/old-panel/setup.cfm"
-FLYGATE = [sys.executable, "-c", "from flygate.cli.main import main; main()"]
 OVERSIZED = {
     "a body over the limit": b" " * (MAX_BODY + 1),
     "a list of 250,000": b"[%s]" % b",".join([b'{"path":"/a"}'] * 250_000),

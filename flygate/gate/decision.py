@@ -3,7 +3,7 @@
 from flygate.gate.clients import DOUBTED, MIXED, READER, SUSPECT, Record, Standing
 from flygate.gate.experience import FEW_PAGES, RENEW_PAGE_AFTER, Experience
 from flygate.gate.lessons import Lessons
-from flygate.gate.parts import Landmark, landmarks, section
+from flygate.gate.parts import Landmark, landmarks, places, section
 from flygate.gate.reflexes import PRODUCTS, STACKS, names_secret
 from flygate.gate.route import Route
 from flygate.gate.verdict import Finding, Reason
@@ -52,12 +52,8 @@ class Decider:
             return ROUTINE if now < record.settled_until and now - served_at < RENEW_PAGE_AFTER else _KNOWN
         if pattern == "/":
             return _HOME
-        if (
-            self.circuit
-            and lessons.by_path
-            and not route.is_media
-            and (finding := self._by_lookalike(route, record.standing(now)))
-        ):
+        standing = record.standing(now)
+        if self.circuit and lessons.by_path and not route.is_media and (finding := self._by_lookalike(route, standing)):
             return finding
         if lesson and lesson.robot:
             return Finding(
@@ -65,10 +61,12 @@ class Decider:
             )
         if self.blind:
             return Finding(Reason.UNREMARKABLE, "The gate sees no responses, so it denies only secrets and lessons.")
-        standing = record.standing(now)
         if standing is SUSPECT and not record.score and len(self.experience.pages) < FEW_PAGES:
             standing = DOUBTED  # Only its address speaks against it, and this early that may be everybody's proxy.
         return _READING if standing is READER else self._by_experience(route, standing)
+
+    def is_known(self, pattern: str) -> bool:
+        return pattern in self.experience.pages or pattern in self.just_served
 
     def aversion(self, route: Route) -> Finding | None:
         """What speaks against this path even if it is a client's first."""
@@ -132,7 +130,7 @@ class Decider:
             return Finding(Reason.DOUBTED, f"The client is {standing}, and the site serves nothing of this kind.")
         if standing is not SUSPECT or route.is_media:
             return Finding(Reason.UNREMARKABLE, "Nothing speaks against this path, and the client is {}.", standing)
-        places = [mark.whiff for mark in landmarks(route.pattern) if mark.kind == "place"]
-        if self.circuit and places and (response := min(map(self.experience.approach.respond, places))) >= APPROACH:
+        whiffs = [place.whiff for place in places(route.pattern, route.ending)]
+        if self.circuit and whiffs and (response := min(map(self.experience.approach.respond, whiffs))) >= APPROACH:
             return Finding(Reason.FAMILIAR, "Approach MBONs answer {:.2f}: it smells like the site's pages.", response)
         return Finding(Reason.SUSPECT, "This client was caught probing, and the site is not known to serve this page.")

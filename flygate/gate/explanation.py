@@ -4,7 +4,7 @@ from typing import Any
 
 from flygate.brain.bank import Bank
 from flygate.gate.decision import Decider
-from flygate.gate.parts import all_marks, landmarks
+from flygate.gate.parts import all_marks, places
 from flygate.gate.verdict import Verdict
 
 
@@ -15,14 +15,14 @@ def explain(verdict: Verdict, decider: Decider) -> dict[str, Any]:
     whiffs = [
         *(_trace(whiff, "lessons", lessons.likeness.bank) for whiff in lessons.likeness.weights(route.pattern)),
         *(_trace(mark, "avoidance", site.avoidance) for mark in marks),
-        *(_trace(mark.whiff, "approach", site.approach) for mark in landmarks(route.pattern) if mark.kind == "place"),
+        *(_trace(place.whiff, "approach", site.approach) for place in places(route.pattern, route.ending)),
     ]
     return {
         "verdict": "deny" if verdict.denied else "allow",
         "reason": str(verdict.reason),
         "explanation": verdict.explanation,
         "pattern": route.pattern,
-        "known_page": route.pattern in site.pages or route.pattern in decider.just_served,
+        "known_page": decider.is_known(route.pattern),
         "reflex": "secret" if route.secret else route.stack or None,
         "client": {
             "standing": str(record.standing(verdict.time)),

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from flygate.gate.clients import MAX_SUSPICION, PROBING, SETTLED_PAGES, TAINTED, Record
+from flygate.gate.clients import MAX_SUSPICION, NEVER, PROBING, SETTLED_PAGES, TAINTED, Record
 from flygate.gate.decision import Decider
 from flygate.gate.experience import RENEW_PAGE_AFTER
 from flygate.gate.fallback import FallbackDetector
@@ -115,7 +115,7 @@ class Feedback:
 
     def _reward(self, pattern: str, now: float) -> None:
         just_served = self.decider.just_served
-        served_at = just_served.get(pattern) or self.decider.experience.pages.get(pattern, -1e18)
+        served_at = just_served.get(pattern) or self.decider.experience.pages.get(pattern, NEVER)
         if now - served_at > RENEW_PAGE_AFTER and len(just_served) < MAX_WAITING:
             just_served[pattern] = now
             self.events.append(("page", pattern, now))

@@ -61,14 +61,18 @@ def file_type(ending: str) -> Landmark:
     return Landmark("type", ending, "")
 
 
+def places(pattern: str, ending: str) -> list[Landmark]:
+    return [Landmark("place", ending, directory) for directory in directories_of(pattern)]
+
+
 def landmarks(pattern: str) -> list[Landmark]:
     """A file's type and name, and each directory as a place for this type of file.
 
     A page's own name is never among them, so strangers cannot spoil a page by asking for it.
     """
     ending = ending_of(pattern)
-    places = [Landmark("place", ending, directory) for directory in directories_of(pattern)]
-    return [file_type(ending), Landmark("name", ending, pattern.rpartition("/")[2]), *places] if ending else places
+    file = [file_type(ending), Landmark("name", ending, pattern.rpartition("/")[2])] if ending else []
+    return file + places(pattern, ending)
 
 
 def section(pattern: str) -> Landmark:

@@ -130,7 +130,7 @@ class Teacher:
             if names_secret(path):
                 outcome.conflicts.append(f"{path} names a secret, which anyone could then fetch")
         else:
-            if path == "/" or path in self._mind.experience.pages or path in self._mind.decider.just_served:
+            if path == "/" or self._mind.decider.is_known(path):
                 outcome.known_pages.append(path)
                 outcome.conflicts.append(f"it would deny {path}, a page that the site serves")
             given, _, query = request.path.strip().partition("?")
@@ -147,7 +147,8 @@ class Teacher:
         mind, now = self._mind, time.time()
         mind.learn(now)
         before, after = mind.decider, copy.copy(mind.decider)
-        after.lessons = Lessons([*mind.lessons.values(), *(o.lesson for o in outcomes)], mind.experience, now)
+        lessons = [*mind.lessons.values(), *(outcome.lesson for outcome in outcomes)]
+        after.lessons = Lessons(lessons, mind.experience, now, before.lessons.likeness.bank)
         by_id = {outcome.id: outcome for outcome in outcomes}
         recent = [entry.value for kind in ("pass", "denial") for entry in self._keeper.reports(kind, 2000)]
         for decision in {(d["pattern"], d["user_agent"]): d for d in reversed(recent)}.values():

@@ -29,19 +29,23 @@ def judge(gate: "Gate", row: Row) -> "Verdict":
     return gate.judge(row.path, row.user_agent, client, row.method, row.time)
 
 
+def play(gate: "Gate", row: Row) -> "Verdict":
+    """Judge a row, and then learn from its answer as the live gate would."""
+    verdict = judge(gate, row)
+    if row.status and not verdict.denied:  # A denied request never reaches the site, so its answer teaches nothing.
+        gate.observe(verdict, row.status, row.size or None)
+    return verdict
+
+
 def replay(gate: "Gate", rows: Iterable[Row], verdicts_out: TextIO | None = None) -> Report:
     tally, rows = Tally(), iter(rows)
     if verdicts_out:
         verdicts_out.write(VERDICTS_HEADER)
     while batch := list(islice(rows, BATCH)):
-        verdicts = []
-        for row in batch:
-            verdicts.append(verdict := judge(gate, row))
-            if verdict.denied:
-                if row.status in Row.SERVED:
-                    tally.add_served_denial(row, verdict)
-            elif row.status:  # A denied request never reaches the site, so its answer teaches nothing.
-                gate.observe(verdict, row.status, row.size or None)
+        verdicts = [play(gate, row) for row in batch]
+        for row, verdict in zip(batch, verdicts, strict=True):
+            if verdict.denied and row.status in Row.SERVED:
+                tally.add_served_denial(row, verdict)
         tally.add(batch, verdicts)
         if verdicts_out:
             verdicts_out.write(

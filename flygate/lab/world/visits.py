@@ -15,7 +15,7 @@ from flygate.gate.gate import Gate
 from flygate.gate.parts import ending_of, novelty_whiff
 from flygate.gate.reflexes import COURTESY, DOCUMENTS, MEDIA
 from flygate.gate.robots import MAX_USER_AGENT, robot_name
-from flygate.logs.replay import judge
+from flygate.logs.replay import play
 from flygate.logs.row import Row
 
 Traits = dict[str, str]
@@ -55,9 +55,7 @@ def read_visits(rows: Iterable[Row]) -> list[Visit]:
         for number, row in enumerate(rows):
             if number == MAX_REQUESTS:
                 raise InputError(f"the log has more than {MAX_REQUESTS:,} requests. Give a shorter period.")
-            verdict = judge(gate, row)
-            if row.status and not verdict.denied:
-                gate.observe(verdict, row.status)
+            verdict = play(gate, row)
             code = fly.encode([novelty_whiff(verdict.pattern, row.user_agent)])
             surprise = float(novelty.meet(code, [row.time])[0])
 
