@@ -3,22 +3,69 @@
 import contextlib
 import mmap
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Annotated, Any, ClassVar, TypeVar, cast, get_args, get_type_hints
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import box, intrinsic, models, register_model
+from numpy.typing import NDArray
 
-Record = Any  # One item of a structured dtype, inside a kernel.
 HUGE_PAGE = 2 << 20
+
+# The types of a record's fields. The letter is for float, integer or unsigned, and the digit counts bytes.
+F8 = Annotated[float, "f8"]
+F4 = Annotated[float, "f4"]
+I8 = Annotated[int, "i8"]
+I4 = Annotated[int, "i4"]
+I2 = Annotated[int, "i2"]
+U4 = Annotated[int, "u4"]
+U2 = Annotated[int, "u2"]
+U1 = Annotated[int, "u1"]
+Flag = Annotated[bool, "?"]
+Array = NDArray[Any]  # As a field: Annotated[Array, item, shape], where the item is a dtype's name or a Record.
+
+# NumPy's conversions, typed as the plain numbers that they are inside a kernel.
+as_f4 = cast(Callable[[float], float], np.float32)
+as_i8 = cast(Callable[[float], int], np.int64)
+as_u8 = cast(Callable[[float], int], np.uint64)
+
+
+class Record:
+    """A subclass's annotations lay out a struct. Only kernels hold one: Python reads it through `dtype`."""
+
+    dtype: ClassVar[np.dtype[np.void]]
+
+    def __init_subclass__(cls) -> None:
+        fields = get_type_hints(cls, include_extras=True)
+        del fields["dtype"]
+        cls.dtype = np.dtype([(name, _field_dtype(hint)) for name, hint in fields.items()], align=True)
+
+
+SomeRecord = TypeVar("SomeRecord", bound=Record)
+
+
+def _field_dtype(hint: Any) -> np.dtype[Any]:
+    match get_args(hint):
+        case (_, str(name)):
+            return np.dtype(name)
+        case (_, item, shape):
+            return np.dtype((getattr(item, "dtype", item), shape))
+        case () if issubclass(hint, Record):
+            return cast(np.dtype[Any], hint.dtype)
+    raise TypeError(f"a record's field needs a width, as F8 and U1 have, and {hint} has none")
+
+
+def _dtype_of(kind: type[Record] | np.dtype[np.void]) -> np.dtype[np.void]:
+    return kind if isinstance(kind, np.dtype) else kind.dtype
 
 
 class Block:
     """One zeroed record. Its pages take no memory until they are written, and a forked child gets its own copy."""
 
-    def __init__(self, dtype: np.dtype[np.void], spare_bytes: int = 0) -> None:
+    def __init__(self, kind: type[Record] | np.dtype[np.void], spare_bytes: int = 0) -> None:
+        dtype = _dtype_of(kind)
         size = dtype.itemsize + spare_bytes
         self._memory = mmap.mmap(-1, size + 2 * HUGE_PAGE * (size > HUGE_PAGE // 2), access=mmap.ACCESS_COPY)
         whole = np.frombuffer(self._memory, np.uint8)
@@ -43,9 +90,9 @@ def layout(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
-def record_at(dtype: np.dtype[np.void]) -> Callable[[int], Record]:
-    """Makes the step that reads an address as a record of this dtype."""
-    record = numba.from_dtype(dtype)
+def record_at(kind: type[SomeRecord]) -> Callable[[int], SomeRecord]:
+    """Makes the step that reads an address as a record of this kind."""
+    record = numba.from_dtype(_dtype_of(kind))
 
     @intrinsic
     def at(_: Any, address: Any) -> Any:
@@ -54,13 +101,11 @@ def record_at(dtype: np.dtype[np.void]) -> Callable[[int], Record]:
 
         return record(numba.int64), point
 
-    return cast(Callable[[int], Record], at)
+    return cast(Callable[[int], SomeRecord], at)
 
 
 @intrinsic
-def address_of(_: Any, value: Any) -> Any:
-    """Of a record, or of the first item of an array or of bytes."""
-
+def _address_of(_: Any, value: Any) -> Any:
     def locate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         is_record = isinstance(value, numba.types.Record)
         pointer = arguments[0] if is_record else context.make_array(value)(context, builder, arguments[0]).data
@@ -69,8 +114,11 @@ def address_of(_: Any, value: Any) -> Any:
     return numba.int64(value), locate
 
 
+address_of: Callable[[Record | Array | bytes], int] = _address_of  # Of an array or bytes, the first item's.
+
+
 @intrinsic
-def prefetch(_: Any, address: Any) -> Any:
+def _prefetch(_: Any, address: Any) -> Any:
     """Starts to bring an address into the CPU's cache, and does not wait for it."""
 
     def hint(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
@@ -82,6 +130,9 @@ def prefetch(_: Any, address: Any) -> Any:
     return numba.void(numba.int64), hint
 
 
+prefetch: Callable[[int], None] = _prefetch
+
+
 class _String(numba.types.Opaque):  # type: ignore[misc]
     """A new reference to a Python string."""
 
@@ -91,7 +142,7 @@ box(_String)(lambda kind, string, c: string)
 
 
 @intrinsic
-def as_str(_: Any, address: Any, length: Any) -> Any:
+def _as_str(_: Any, address: Any, length: Any) -> Any:
     """These bytes of UTF-8 as a Python string, which an entry must then return."""
 
     def decode(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
@@ -102,8 +153,12 @@ def as_str(_: Any, address: Any, length: Any) -> Any:
     return _String("flygate_string")(numba.int64, numba.int64), decode
 
 
-def on_stack(dtype: np.dtype[np.void]) -> Callable[[], Record]:
+as_str: Callable[[int, int], str] = _as_str
+
+
+def on_stack(kind: type[SomeRecord]) -> Callable[[], SomeRecord]:
     """Makes the step that gives an uninitialised record, which lasts until the calling kernel returns."""
+    dtype = _dtype_of(kind)
     record = numba.from_dtype(dtype)
 
     @intrinsic
@@ -115,4 +170,4 @@ def on_stack(dtype: np.dtype[np.void]) -> Callable[[], Record]:
 
         return record(), allocate
 
-    return cast(Callable[[], Record], reserve)
+    return cast(Callable[[], SomeRecord], reserve)
