@@ -68,7 +68,7 @@ def test_configuration_lists_every_option_and_only_what_exists():
     assert named_in("Option") == options - {"app", "gate", "gate_options"}
     assert named_in("Reason") == set(Reason)
     assert set() < named_in("Attribute") <= set(dir(Verdict))
-    assert set() < named_in("Method") <= set(dir(Gate))
+    assert set() < named_in("Method") <= set(dir(Gate(memory=":memory:", background=False)))
 
 
 def test_the_example_of_a_denial_template_works(tmp_path):

@@ -6,18 +6,18 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from flygate.errors import StorageError
-from flygate.gate.base import GateBase
+from flygate.gate.feed import Feed
 from flygate.gate.lessons.index import as_sent
 from flygate.gate.request.paths import normalise
 from flygate.gate.scoring.counts import TIMELINE_MINUTES
 from flygate.gate.scoring.reasons import DENIALS, GUESSES, Reason
 from flygate.gate.scoring.verdict import shown_path
-from flygate.gate.site.exposures import Exposure
+from flygate.gate.site.exposures import Exposure, Exposures
 from flygate.gate.sync.journal import fingerprint
-from flygate.memory.ledger import IN_PROCESS
+from flygate.gate.sync.syncer import Syncer
 
 OUT_OF_STEP, REVIEWED = 400, 2_000
 NOVEL = 0.5
@@ -28,22 +28,49 @@ CERTAIN = (DENIALS - GUESSES) | {Reason.ALLOWED_NETWORK, Reason.ALLOWED_PATH, Re
 Report = dict[str, Any]
 
 
-class Reporting(GateBase):
+class DecisionFilter(TypedDict, total=False):
+    verdict: Literal["allow", "deny"] | None
+    client: str | None  # An address, or a decision's `client` or `visitor`.
+    review: Literal["novel", "borderline"] | None
+    q: str  # Text to search for.
+    since: float | None
+    limit: int | None  # By default 100.
+    id: str | None
+    reason: str | None
+    site: str | None
+    lesson: str | None
+
+
+class Reporter:
+    """`Gate` describes the public methods."""
+
+    def __init__(self, syncer: Syncer, feed: Feed, exposures: Exposures) -> None:
+        self._syncer = syncer
+        self._replica = syncer.replica
+        self._feed = feed
+        self._exposures = exposures
+
     def health(self) -> Report:
         """As of the last sync. This one never waits."""
-        syncer, fed = self._syncer, self.is_fed(time.time())
+        syncer, fed = self._syncer, self._feed.is_fed(time.time())
         storage = {
             "ok": not syncer.trouble,
-            "location": self.location,
+            "location": syncer.store.location,
             "error": syncer.trouble,
             "read": self._replica.is_read,
-            "durable": not syncer.risk_of_loss and self.location != IN_PROCESS,
+            "durable": syncer.is_durable,
             "new": bool(syncer.newness),
             "created": syncer.created,
             "warnings": [*filter(None, (syncer.risk_of_loss, syncer.newness))],
         }
         ok = fed and not syncer.trouble
-        return {"ok": ok, "mode": self.mode, "storage": storage, "sees_responses": self.sees_responses, "fed": fed}
+        return {
+            "ok": ok,
+            "mode": self._replica.mode.current,
+            "storage": storage,
+            "sees_responses": self._feed.sees_responses,
+            "fed": fed,
+        }
 
     def stats(self, site: str | None = None) -> Report:
         """For one site or all. While storage is down, it covers only this worker."""
@@ -51,12 +78,12 @@ class Reporting(GateBase):
         reports: dict[str, Report] = {}
         trouble = None
         try:
-            self.sync()
+            self._syncer.sync()
             syncer.check_durability()
             reports = {entry.key: entry.value for entry in syncer.reports("worker")}
         except StorageError as error:
             trouble = syncer.trouble or str(error)
-        site, health, journal = self._named_site(site), self.health(), syncer.journal
+        site, health, journal = self._replica.named_site(site), self.health(), syncer.journal
         with replica.lock:
             synapses = replica.digest()
             for model in replica.sites_served:
@@ -64,7 +91,7 @@ class Reporting(GateBase):
             pages = {name: model.count_known(replica.clock) for name, model in replica.sites.items()}
             lessons = replica.book.by_id.values()
             lesson_count = len(lessons) if site is None else sum(lesson.site in (None, site) for lesson in lessons)
-        by_site: defaultdict[str, list[Report]] = defaultdict(list, {name: [] for name in ("", *self.sites)})
+        by_site: defaultdict[str, list[Report]] = defaultdict(list, {name: [] for name in ("", *replica.hosts.aliases)})
         workers: dict[str, Report] = {
             journal.worker: {"id": journal.worker, "time": now, "requests": 0, "synapses": synapses}
         }
@@ -76,7 +103,7 @@ class Reporting(GateBase):
         chosen = [*reports.values()] if site is None else by_site[site]
         return {
             "time": now,
-            "mode": self.mode,
+            "mode": self._replica.mode.current,
             "covers": "this worker" if trouble else "all workers",
             "site": site,
             **_totals(chosen),
@@ -85,11 +112,11 @@ class Reporting(GateBase):
             "known_pages": sum(pages.values()) if site is None else pages[site],
             "lessons": lesson_count,
             "open_exposures": sum(exposure.state == "open" for exposure in self.exposures(site)),
-            "sites": [*self.sites],
+            "sites": [*replica.hosts.aliases],
             "by_site": {name: _totals(some) | {"known_pages": pages.get(name, 0)} for name, some in by_site.items()},
             "workers": [*workers.values()],
             "storage": health["storage"] | {"ok": not trouble, "error": trouble},
-            "sees_responses": self.sees_responses,
+            "sees_responses": self._feed.sees_responses,
             "fed": health["fed"],
         }
 
@@ -109,13 +136,13 @@ class Reporting(GateBase):
     ) -> list[Report]:
         """Recent denials and a sample of passes, newest first. `client` is an address, a `client` or a `visitor`."""
         with contextlib.suppress(StorageError):  # A store that is full or read-only can still be read.
-            self.sync()
-        equal = {"id": id, "reason": reason, "site": self._named_site(site), "lesson": lesson}
+            self._syncer.sync()
+        equal = {"id": id, "reason": reason, "site": self._replica.named_site(site), "lesson": lesson}
         tests = list(self._tests({name: value for name, value in equal.items() if value is not None}, client, q, since))
         # The console asks every two seconds. Workers report out of step, so the newest may lie a little further down.
         depth = REVIEWED if review else sys.maxsize if tests or limit is None else limit + OUT_OF_STEP
         kinds = [kind for kind, word in (("denial", "deny"), ("pass", "allow")) if verdict in (None, word)]
-        found: Iterable[Report] = self._recent_decisions(kinds, depth)
+        found: Iterable[Report] = self.recent_decisions(kinds, depth)
         for test in tests:
             found = filter(test, found)
         if review:
@@ -125,8 +152,8 @@ class Reporting(GateBase):
 
     def exposures(self, site: str | None = None) -> list[Exposure]:
         """Probes that were served: the open ones first, and then the latest first. As of the last sync."""
-        site, book, now, found = self._named_site(site), self._replica.book, time.time(), []
-        for each in self._replica.exposures.totals():
+        site, book, now, found = self._replica.named_site(site), self._replica.book, time.time(), []
+        for each in self._exposures.totals():
             if site in (None, each.site):
                 path = normalise(as_sent(each.path))  # What is masked is also percent-encoded.
                 lesson = book.holding((each.site, "path", path), now) or book.holding((None, "path", path), now)
@@ -135,22 +162,22 @@ class Reporting(GateBase):
 
     def note_continue(self, pattern: str, site: str = "", denial_id: str = "", user_agent: str = "") -> None:
         """Someone has pressed Continue. This never waits."""
-        model = self._replica.sites[self.site_of(site)]
+        model = self._replica.sites[self._replica.hosts.site_of(site)]
         model.counts.continued += 1
         self._syncer.journal.note_continue(pattern, model.name, denial_id, user_agent, time.time())
 
     def continues(self, site: str | None = None, limit: int | None = None) -> list[Report]:
         """Each use of Continue, newest first, with `time`, `site`, `pattern`, `denial_id` and `user_agent`."""
         with contextlib.suppress(StorageError):
-            self.sync()
+            self._syncer.sync()
         site, entries = (
-            self._named_site(site),
+            self._replica.named_site(site),
             [*self._syncer.reports("continue"), *self._syncer.journal.continues.copy()],
         )
         rows = [entry.value for entry in entries if site in (None, entry.value["site"])]
         return sorted(rows, key=lambda row: -row["time"])[:limit]
 
-    def _recent_decisions(self, kinds: Iterable[str], depth: int, named: Iterable[str] = ()) -> list[Report]:
+    def recent_decisions(self, kinds: Iterable[str], depth: int, named: Iterable[str] = ()) -> list[Report]:
         """A path whose text was not stored is shown if this worker judged it, or if it is one of the `named`."""
         patterns = {fingerprint(pattern): shown_path(pattern) for pattern in named}
         recent = [entry.value for kind in kinds for entry in self._syncer.reports(kind, depth)]

@@ -29,7 +29,7 @@ def test_a_retracted_or_forgotten_exposure_is_gone_for_all(worker):
         expose(gate, 1.0)
         expose(gate, 1.0, "/.git/config")
     settle(first, second)
-    first._replica.exposures.retract("", "/.env")
+    first._parts.exposures.retract("", "/.env")
     settle(first, second)
     assert [[each.path for each in gate.exposures()] for gate in (second, worker())] == [["/.git/config"]] * 2
     first.forget()
@@ -73,7 +73,7 @@ def test_vouching_lifts_only_a_guess():
 
 
 def test_a_listed_address_reaches_other_workers_and_leaves_the_store_when_it_is_forgotten(storage, worker, monkeypatch):
-    monkeypatch.setattr("flygate.gate.gate.LISTINGS_SETTLE", 0)
+    monkeypatch.setattr("flygate.gate.firewall.LISTINGS_SETTLE", 0)
     first, second = worker(), worker()
     first.reward(client="192.0.2.0/24")
     for client in SCANNER, "192.0.2.1":

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from flygate.gate.lessons.index import LessonIndex
 from flygate.gate.lessons.lesson import Lesson, Subject, by_time
@@ -43,6 +43,10 @@ class LessonBook:
             if lesson.expires is not None:
                 heapq.heappush(self._expiries, (lesson.expires, lesson_id))
 
+    def for_site(self, site: str | None) -> list[Lesson]:
+        """A site's own and those for all sites. With None, every lesson."""
+        return [lesson for lesson in self.by_id.values() if site is None or lesson.site in (None, site)]
+
     def holding(self, subject: Subject, now: float) -> Lesson | None:
         """The lesson that counts."""
         latest = None
@@ -55,7 +59,7 @@ class LessonBook:
         holding = self.holding(lesson.subject, now)
         return holding if holding and by_time(holding) > by_time(lesson) else None
 
-    def settle(self, now: float) -> Iterable[str | None]:
+    def settle(self, now: float) -> Collection[str | None]:
         """Bring the indexes up to date. Returns the sites whose lessons about paths have changed."""
         if now < self._expired_until:  # The clock was set back.
             self._expiries = sorted((each.expires, key) for key, each in self.by_id.items() if each.expires is not None)

@@ -34,6 +34,11 @@ class LessonIndex:
         self._recent: set[str] = set()
         self._enclosing: dict[str, Lesson | None] = {}
 
+    @property
+    def has_rules(self) -> bool:
+        """Whether it holds a lesson about anything but a path."""
+        return bool(self.clients or self.robots or self.groups)
+
     def put(self, topic: Topic, pattern: str, lesson: Lesson | None) -> None:
         held = {"path": self.paths, "client": self.clients, "robot": self.robots, "group": self.groups}[topic]
         if held.get(pattern) is lesson:

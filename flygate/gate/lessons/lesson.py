@@ -52,10 +52,11 @@ class Lesson(NamedTuple):
 
     def as_stored(self) -> dict[str, Any]:
         """Without the optional fields that it does not use, so that release 0.1.0 can read it too."""
-        return {name: value for name, value in self._asdict().items() if value is not None or name not in _OPTIONAL}
+        fields = self._asdict().items()
+        return {name: value for name, value in fields if value is not None or name not in OPTIONAL_FIELDS}
 
 
-_OPTIONAL = Lesson._field_defaults
+OPTIONAL_FIELDS = ("client", "group", "site")
 by_time = operator.attrgetter("time", "id")
 
 

@@ -1,98 +1,89 @@
-"""All that one worker holds of the memory, and how it turns into ledger entries and back."""
+"""What one worker holds of the memory, and how it turns into ledger entries and back."""
 
-import base64
 import hashlib
 import math
 import secrets
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
-from flygate.gate.addresses.groups import group_name
-from flygate.gate.addresses.listing import KIND as ADDRESS
-from flygate.gate.addresses.listing import AddressList
-from flygate.gate.addresses.networks import Networks, canonical_network
-from flygate.gate.addresses.verification import RobotVerifier
 from flygate.gate.lessons.book import LessonBook
-from flygate.gate.lessons.lesson import Lesson
-from flygate.gate.lessons.rules import SiteLessons
-from flygate.gate.request import flags
+from flygate.gate.lessons.index import LessonIndex
 from flygate.gate.request.hosts import DEFAULT_SITE, HostTable
-from flygate.gate.scoring.weights import Weights
-from flygate.gate.site import judgement as judged
-from flygate.gate.site.exposures import Exposures
-from flygate.gate.site.tables import HOUR
+from flygate.gate.scoring.counts import Counts
 from flygate.gate.site.visitors import Time, Visitors
 from flygate.gate.site_model import SiteModel
+from flygate.gate.sync.lesson_entries import LESSON_KINDS, lesson_entry, read_lesson
 from flygate.gate.sync.mode import Mode
-from flygate.gate.sync.site_entries import KINDS, SiteEntries
+from flygate.gate.sync.part import Part
+from flygate.gate.sync.site_entries import SiteEntries
+from flygate.gate.sync.visitor_entries import VISITORS, apply_visitors, take_visitors
 from flygate.memory.ledger import LIMITS, Entry
 
-REMOVALS_LAST = 30 * 86_400  # How long a worker may be cut off and still hear of a removal.
-# Release 0.1.0 passes over a kind that it does not know, but stops at a lesson with a field that it does not know.
-LESSON_KINDS = ("lesson", "scoped-lesson")
-VISITORS_LAST, VISITORS_IN_ENTRY = 86_400, 16
+HOUR = 3600.0
+REPORTS_PER_SITE = 50  # Workers' counts that the ledger keeps for each named site, beyond its limit for one site.
+CLIENTS_OF_0_1 = "client"  # The kind under which release 0.1.0 stored its clients' records.
 
-_STORED_NEWS = judged.PAGE_NEWS | judged.PROBE_NEWS
-_FIELDS: list[Any] = [
-    (name, kind, *([None] if name in Lesson._field_defaults else [])) for name, kind in Lesson.__annotations__.items()
-]
-_StoredLesson = msgspec.defstruct("Lesson", _FIELDS, gc=False)
+# From its name and the indexes of its lessons: its own, and those for all sites.
+NewSite = Callable[[str, tuple[LessonIndex, ...]], SiteModel]
 
 
 class Replica:
     """Requests change only its tables. Whoever changes the rest holds `lock`, and meanwhile waits for no storage."""
 
-    def __init__(
-        self,
-        mode: str,
-        hosts: HostTable,
-        weights: Weights,
-        robots: RobotVerifier,
-        allowed: Networks,
-        proxies: Networks,
-        settle: float,
-    ) -> None:
-        """An address is listed for firewalls only after `settle` seconds."""
+    def __init__(self, mode: str, hosts: HostTable, clients: Visitors, new_site: NewSite) -> None:
         self.lock = threading.RLock()
-        self.mode, self.book, self.clients, self.exposures = Mode(mode), LessonBook(), Visitors(), Exposures()
-        self.configured_hosts = self.hosts = hosts  # Without any of its own, a gate knows those in the memory.
+        self.mode = Mode(mode)
+        self.book = LessonBook()
+        self.clients = clients
+        self.configured_hosts = hosts
+        self.hosts = hosts  # Without any of its own, a gate knows those in the memory.
         self.sites: dict[str, SiteModel] = {}
+        self.parts: list[Part] = []
         self.notes: dict[tuple[str, str], Any] = {}  # Settings and bookmarks, by kind and key.
         self.signing_key = secrets.token_bytes(32)
-        self.allowed, self._proxies = allowed, proxies
-        self.addresses = AddressList(self._is_reading, self._is_spared, robots, settle)
         self.clock = 0.0  # The time as of which the lessons stand.
-        self.flags = 0  # For the kernels.
-        self.wanted_news = _STORED_NEWS | judged.EXPOSED | judged.RESOLVED | judged.WATCHED
         self.is_read = False  # Until then, a lesson or a switch may be missing.
-        self.has_rules, self.has_path_lessons = True, False  # Whether anything could overrule the kernels.
+        self.has_rules = True  # Whether a lesson about a client or a robot, or being unread, may overrule the kernels.
+        self.has_path_lessons = False
+        self._new_site = new_site
         self._site_entries: dict[str, SiteEntries] = {}
-        self._unwritten: set[tuple[str, str]] = set()
-        self._listings: list[Entry] = []
-        self._reviewed_at, self._due, self._revision = 0.0, -math.inf, 0
-        self.robots, self._weights = robots, weights
+        self._unwritten_notes: set[tuple[str, str]] = set()
+        self._due = -math.inf  # When time alone next changes what holds.
+        self._revision = 0  # Of the book, when it was last put into force.
+        self._appliers: dict[str, Callable[[Entry], None]] = {
+            "setting": self._apply_note,
+            "bookmark": self._apply_note,
+            "forgotten": self._apply_forgetting,
+            VISITORS: lambda entry: apply_visitors(clients, entry),
+            **dict.fromkeys(LESSON_KINDS, self._apply_lesson),
+        }
         self._add_sites()
 
-    def keep_to_itself(self) -> None:
-        """Nobody else reads the memory, so what the sites learn need not be noted for it."""
-        self.wanted_news &= ~_STORED_NEWS
+    def add_part(self, part: Part) -> None:
+        """Before the memory is first read."""
+        self.parts.append(part)
+        self._appliers |= dict.fromkeys(part.limits, part.apply)
 
     @property
     def sites_served(self) -> list[SiteModel]:
         """Those that have had requests in this worker."""
         return [site for site in self.sites.values() if site.counts.total]
 
-    def drop_passes(self) -> None:
-        """A verdict and its site hold each other, and for speed the garbage collector does not look into verdicts."""
-        for site in self.sites.values():
-            site.counts.passes.clear()
-            site.counts.routine_passes.clear()
+    def named_site(self, site: str | None) -> str | None:
+        """An operator's name for a site. Raises InputError if there is none such."""
+        return None if site is None else self.hosts.named(site)
 
-    def set_blind(self, is_blind: bool) -> None:
-        self.flags = self.flags & ~flags.BLIND | (flags.BLIND if is_blind else 0)
+    def sites_meant(self, site: str | None) -> list[SiteModel]:
+        """None stands for all, as in a lesson."""
+        return [model for model in self.sites.values() if site in (None, model.name)]
+
+    def digest(self) -> str:
+        """Equal in two workers if the synapses of their lessons are."""
+        digests = "".join(self.sites[name].digest for name in sorted(self.sites))
+        return hashlib.blake2b(digests.encode(), digest_size=8).hexdigest()
 
     def identify(self, identity: str) -> None:
         """Keys come from the memory's own secret, so that workers agree on them."""
@@ -102,7 +93,7 @@ class Replica:
     def note(self, kind: str, key: str, value: Any) -> None:
         with self.lock:
             self.notes[kind, key] = value
-            self._unwritten.add((kind, key))
+            self._unwritten_notes.add((kind, key))
 
     def pass_time(self, now: float) -> None:
         """Cheap enough for every row of a log."""
@@ -114,166 +105,115 @@ class Replica:
     def settle(self, now: float) -> None:
         """Put the lessons into force as they stand at this time."""
         with self.lock:
-            changed, indexes = self.book.settle(now), [*self.book.indexes.values()]
+            changed_sites = self.book.settle(now)
+            indexes = [*self.book.indexes.values()]
             self.has_path_lessons = any(index.paths for index in indexes)
-            has_lessons = any(index.clients or index.robots or index.groups for index in indexes)
-            self.has_rules = has_lessons or bool(self.allowed) or not self.is_read
+            self.has_rules = any(index.has_rules for index in indexes) or not self.is_read
             for site in self.sites.values():
-                if site.name in changed or None in changed:
+                if site.name in changed_sites or None in changed_sites:
                     site.study_lessons()
-                if self._revision != self.book.revision or not site.due - 2 * HOUR <= now < site.due:
+                are_shortcuts_fresh = site.due - 2 * HOUR <= now < site.due
+                if self._revision != self.book.revision or not are_shortcuts_fresh:
                     site.end_shortcuts(now)
-            self.clock, self._revision = now, self.book.revision
+            self.clock = now
+            self._revision = self.book.revision
             self._due = min(self.book.due, *(site.due for site in self.sites.values()))
 
-    def review_addresses(self, now: float) -> None:
-        with self.lock:
-            self._reviewed_at = now
-            self._listings += self.addresses.review(now, enforcing=self.mode.current == "enforce")
+    def after_fork(self) -> None:
+        self.lock = threading.RLock()
+        for part in self.parts:
+            part.after_fork()
+        for site in self.sites.values():
+            site.counts = Counts()
 
     @property
-    def has_unwritten(self) -> bool:
-        return self.exposures.has_unwritten or any(site.unstored_pages for site in self.sites.values())
+    def limits(self) -> dict[str, int]:
+        """The most entries of each kind that the ledger keeps."""
+        limits = LIMITS | {"worker": LIMITS["worker"] + REPORTS_PER_SITE * (len(self.sites) - 1)}
+        for site_entries in self._site_entries.values():
+            limits |= site_entries.limits
+        for part in self.parts:
+            limits |= part.limits
+        return limits
 
-    def take_entries(self, now: float, most: int) -> list[Entry]:
-        """What this worker has learned since the last call, but at `most` so many pages and probes of each site."""
-        names, self._unwritten = self._unwritten, set()
+    @property
+    def self_taught_kinds(self) -> list[str]:
+        kinds = [CLIENTS_OF_0_1, VISITORS, "bookmark"]
+        kinds += [kind for site_entries in self._site_entries.values() for kind in site_entries.limits]
+        return kinds + [kind for part in self.parts for kind in part.limits]
+
+    @property
+    def has_unstored_pages(self) -> bool:
+        return any(site.unstored_pages for site in self.sites.values())
+
+    def take_entries(self, now: float) -> list[Entry]:
+        """The notes and the parts' entries that are new since the last call."""
+        names = self._unwritten_notes
+        self._unwritten_notes = set()
         entries = [Entry(*name, self.notes[name]) for name in names if name in self.notes]
-        listings, self._listings = self._listings, []
-        if self.wanted_news & _STORED_NEWS:
-            for name, site_entries in self._site_entries.items():
-                entries += _of_site(name, site_entries.take(self.clock, now, most))
-            entries += _visitor_entries(self.clients, now)
-        return entries + listings + self.exposures.take_entries(now)
+        for part in self.parts:
+            entries += part.take_entries(now)
+        return entries
+
+    def take_learned(self, now: float, most: int) -> list[Entry]:
+        """What the kernels have learned since the last call, but at `most` so many pages and probes of each site."""
+        entries = []
+        for site_entries in self._site_entries.values():
+            entries += site_entries.take(self.clock, now, most)
+        return [*entries, *take_visitors(self.clients, now)]
 
     def all_entries(self, now: float) -> list[Entry]:
         """What is worth giving back to a store that has lost it."""
         entries = [Entry(*name, value) for name, value in self.notes.items()]
         entries += map(lesson_entry, self.book.by_id.values())
-        for name, site_entries in self._site_entries.items():
-            entries += _of_site(name, site_entries.held(now))
-        return entries + self.exposures.all_entries(now)
-
-    @property
-    def self_taught_kinds(self) -> list[str]:
-        return [
-            "client",
-            "visitors",
-            "bookmark",
-            "exposure",
-            *(_site_kind(kind, name) for name in self.sites for kind in KINDS),
-        ]
-
-    @property
-    def limits(self) -> dict[str, int]:
-        """Each site has its own, so that a flood on one displaces nothing of another."""
-        by_site = {_site_kind(kind, name): LIMITS[kind] for name in self.sites for kind in KINDS}
-        return LIMITS | by_site | {"worker": LIMITS["worker"] + 50 * (len(self.sites) - 1)}
+        for site_entries in self._site_entries.values():
+            entries += site_entries.held(now)
+        for part in self.parts:
+            entries += part.all_entries(now)
+        return entries
 
     def apply(self, entries: list[Entry]) -> None:
         """Raises ValueError or TypeError for a damaged entry. Kinds that only a later release knows are passed over."""
-        for kind, key, value, _ in entries:  # First, since they name the sites.
-            if kind == "setting":
-                self._apply_note(kind, key, value)
-        for kind, key, value, expires in entries:
-            if kind == "visitors":
-                self.clients.hear(base64.b64decode(value, validate=True))
-            elif kind in LESSON_KINDS:
-                self.book.put(key, None if value is None else _read_lesson(value))
-            elif kind == "exposure":
-                self.exposures.apply(key, value, expires)
-            elif kind == ADDRESS:
-                self.addresses.apply(key, value)
-            elif kind == "forgotten":
-                self._forget(key, msgspec.convert(value, Time))
-            elif kind == "bookmark":
-                self._apply_note(kind, key, value)
-            else:
-                kind, _, name = kind.partition("@")
-                if kind in KINDS and name in self.sites:
-                    self._site_entries[name].apply(Entry(kind, key, value, expires))
+        settings_first = sorted(entries, key=lambda entry: entry.kind != "setting")  # They name the sites.
+        for entry in settings_first:
+            if apply := self._appliers.get(entry.kind):
+                apply(entry)
 
-    def digest(self) -> str:
-        """Equal in two workers if the synapses of their lessons are."""
-        digests = "".join(self.sites[name].digest for name in sorted(self.sites))
-        return hashlib.blake2b(digests.encode(), digest_size=8).hexdigest()
+    def _apply_lesson(self, entry: Entry) -> None:
+        self.book.put(entry.key, None if entry.value is None else read_lesson(entry.value))
 
-    def _is_reading(self, address: str) -> bool:
-        return bool(self.flags & flags.BLIND) or self.clients.is_reading(address, self._reviewed_at or self.clock)
-
-    def _is_spared(self, address: str) -> bool:
-        lessons = (site.lessons.about_client(address) for site in self.sites.values())
-        return (
-            address in self.allowed
-            or address in self._proxies
-            or any(each and each.kind == "reward" for each in lessons)
-        )
-
-    def _apply_note(self, kind: str, key: str, value: Any) -> None:
-        if (kind, key) in self._unwritten:  # Ours is newer.
+    def _apply_note(self, entry: Entry) -> None:
+        name = entry.kind, entry.key
+        if name in self._unwritten_notes:  # Ours is newer.
             return
-        self.notes[kind, key] = value
-        if (kind, key) == ("setting", "mode"):
-            self.mode.apply(value, self.is_read)
-        elif (kind, key) == ("setting", "sites") and not self.configured_hosts:
-            self.hosts = HostTable(value.items())
+        self.notes[name] = entry.value
+        if name == ("setting", "mode"):
+            self.mode.apply(entry.value, self.is_read)
+        elif name == ("setting", "sites") and not self.configured_hosts:
+            self.hosts = HostTable(entry.value.items())
             self._add_sites()
+
+    def _apply_forgetting(self, entry: Entry) -> None:
+        """The key is an address's, or empty for all that was self-taught."""
+        time = msgspec.convert(entry.value, Time)
+        self.clients.forget(entry.key, time)
+        for site in self.sites.values():
+            site.end_shortcuts(time)
+        if entry.key:
+            return
+        for site in self.sites.values():
+            site.forget_all(time)
+            self._site_entries[site.name].forget()
+        for part in self.parts:
+            part.forget(None)
+        self.notes = {name: value for name, value in self.notes.items() if name[0] != "bookmark"}
 
     def _add_sites(self) -> None:
         sites = dict(self.sites)  # Requests may be reading the old one.
-        for name in [name for name in (DEFAULT_SITE, *self.hosts.aliases) if name not in sites]:
-            lessons = SiteLessons((self.book.indexes[name], self.book.indexes[None]), self.robots.admits)
-            sites[name] = SiteModel(name, lessons, self.clients, self.exposures, self._weights)
-            self._site_entries[name] = SiteEntries(sites[name])
-            sites[name].study_lessons()
+        for name in (DEFAULT_SITE, *self.hosts.aliases):
+            if name not in sites:
+                sites[name] = self._new_site(name, (self.book.indexes[name], self.book.indexes[None]))
+                sites[name].study_lessons()
+                site_entries = self._site_entries[name] = SiteEntries(sites[name], name)
+                self._appliers |= dict.fromkeys(site_entries.limits, site_entries.apply)
         self.sites = sites
-
-    def _forget(self, address_key: str, time: float) -> None:
-        self.clients.forget(address_key, time)
-        for site in self.sites.values():
-            site.end_shortcuts(time)
-        if not address_key:
-            for site in self.sites.values():
-                site.forget_all(time)
-                self._site_entries[site.name].forget()
-            self.exposures.forget()
-            self.notes = {name: value for name, value in self.notes.items() if name[0] != "bookmark"}
-
-
-def lesson_entry(lesson: Lesson) -> Entry:
-    stored = lesson.as_stored()
-    return Entry(LESSON_KINDS[not stored.keys().isdisjoint(Lesson._field_defaults)], lesson.id, stored)
-
-
-def removal_entry(lesson: Lesson, now: float) -> Entry:
-    return lesson_entry(lesson)._replace(value=None, expires=now + REMOVALS_LAST)
-
-
-def _read_lesson(value: Any) -> Lesson:
-    """The gate computes with it long after it has taken it in, so it is checked on the way."""
-    lesson = Lesson._make(msgspec.structs.astuple(msgspec.convert(value, _StoredLesson)))
-    if lesson.client:
-        canonical_network(lesson.client)
-    elif lesson.group:
-        group_name(lesson.group)
-    elif not lesson.pattern.strip():
-        raise ValueError("a lesson is about nothing")
-    return lesson
-
-
-def _visitor_entries(clients: Visitors, now: float) -> Iterator[Entry]:
-    """Several to an entry, under keys that rise. A key for each client would have the store rewrite its whole index."""
-    news = clients.take_news(since=now - VISITORS_LAST)  # Not those of an old log.
-    for start in range(0, len(news), VISITORS_IN_ENTRY):
-        batch, key = news[start : start + VISITORS_IN_ENTRY], f"{int(now):09x}{secrets.token_hex(6)}"
-        value = base64.b64encode(batch.tobytes()).decode()
-        yield Entry("visitors", key, value, float(batch["time"].max()) + VISITORS_LAST)
-
-
-def _site_kind(kind: str, site: str) -> str:
-    """The default site's kinds are those that a memory had before there were several."""
-    return f"{kind}@{site}" if site else kind
-
-
-def _of_site(site: str, entries: list[Entry]) -> Iterable[Entry]:
-    return [entry._replace(kind=_site_kind(entry.kind, site)) for entry in entries] if site else entries

@@ -53,8 +53,13 @@ class Sighting(msgspec.Struct, array_like=True):
 
 
 class SiteEntries:
-    def __init__(self, site: Site) -> None:
+    """Each site has kinds and limits of its own, so that a flood on one displaces nothing of another."""
+
+    def __init__(self, site: Site, name: str) -> None:
         self._site = site
+        # The default site's kinds are those that a memory had before there were several.
+        self._suffix = f"@{name}" if name else ""
+        self.limits = {kind + self._suffix: LIMITS[kind] for kind in KINDS}
         self._held: dict[str, dict[str, Entry]] = {kind: {} for kind in KINDS}  # For a store that loses them.
 
     def take(self, clock: float, now: float, most: int) -> list[Entry]:
@@ -62,7 +67,7 @@ class SiteEntries:
         entries = [self._page(pattern, clock, now) for pattern in _take(self._site.unstored_pages, most)]
         for pattern in _take(self._site.unstored_probes, most):
             if (refusals := int(self._site.look_up(pattern, clock)["refusals"])) and mask_path(pattern) == pattern:
-                entries.append(Entry("probe", pattern, [now, refusals], _end(now, PROBE_DAYS)))
+                entries.append(Entry("probe" + self._suffix, pattern, [now, refusals], _end(now, PROBE_DAYS)))
         return [entry for entry in entries if entry]
 
     def held(self, now: float) -> list[Entry]:
@@ -71,6 +76,7 @@ class SiteEntries:
     def apply(self, entry: Entry) -> None:
         """It may be this worker's own. A damaged one raises ValueError."""
         kind, key, value, _ = entry
+        kind = kind.removesuffix(self._suffix)
         held = self._held[kind]
         held.pop(key, None)
         if value is None:
@@ -97,10 +103,11 @@ class SiteEntries:
         if not marks or mask_path(pattern) != pattern:
             return None
         if marks & _PLAIN_PAGE == _PLAIN_PAGE:
-            return Entry("page", pattern, now, _end(now, PAGE_DAYS))
+            return Entry("page" + self._suffix, pattern, now, _end(now, PAGE_DAYS))
         key, keys = (np.array(numbers, "<i8").tobytes().hex() for numbers in (page, [*kinds, *trees[:depth]]))
         sighting = Sighting(now, marks, asker, innocents, scanners, size, keys, pattern if marks & SHARED else None)
-        return Entry("sighting", key, list(msgspec.structs.astuple(sighting)), _end(now, PAGE_DAYS))
+        value = list(msgspec.structs.astuple(sighting))
+        return Entry("sighting" + self._suffix, key, value, _end(now, PAGE_DAYS))
 
     def _apply_sighting(self, key: str, sighting: Sighting) -> None:
         numbers = np.frombuffer(bytes.fromhex(key + sighting.keys), "<i8").tolist()

@@ -1,5 +1,6 @@
 """Keeps a worker's replica and the shared ledger in step, away from requests."""
 
+import contextlib
 import logging
 import math
 import secrets
@@ -9,10 +10,10 @@ import time
 from collections.abc import Collection, Sequence
 
 from flygate.errors import StorageError
-from flygate.gate.scoring.counts import Counts
 from flygate.gate.sync import background
 from flygate.gate.sync.journal import Journal
-from flygate.gate.sync.replica import LESSON_KINDS, Replica
+from flygate.gate.sync.lesson_entries import LESSON_KINDS
+from flygate.gate.sync.replica import Replica
 from flygate.gate.sync.site_entries import KINDS
 from flygate.memory.ledger import IN_PROCESS, Changes, Entry, Store, unusable
 
@@ -29,12 +30,14 @@ logger = logging.getLogger("flygate")
 class Syncer:
     """`sets_mode` says that the gate was given a mode. Without one, it may be only a script that gives a lesson."""
 
-    def __init__(self, replica: Replica, store: Store, sets_mode: bool = False, lists_addresses: bool = False) -> None:
+    def __init__(self, replica: Replica, store: Store, sets_mode: bool = False) -> None:
         self.replica, self.store, self.journal = replica, store, Journal()
         self.lock, self.stopped = threading.RLock(), threading.Event()  # One thread at a time uses the store.
         self.trouble: str | None = None  # Why the last use of the store failed.
         self.risk_of_loss: str | None = None
-        self.in_background, self._lists_addresses = False, lists_addresses
+        self.in_background = False
+        self.is_shared = store.location != IN_PROCESS  # Otherwise nobody would read what this worker learns.
+        self._is_closed = False
         self._sets_mode, self._announced = sets_mode, set[str]()
         self._identity, self._cursor = "", 0
         self._undone: dict[str, Entry] = {}  # In case the store loses them.
@@ -47,6 +50,10 @@ class Syncer:
     @property
     def state_lock(self) -> threading.RLock:
         return self.replica.lock
+
+    @property
+    def is_durable(self) -> bool:
+        return self.is_shared and not self.risk_of_loss
 
     @property
     def created(self) -> float | None:
@@ -96,7 +103,7 @@ class Syncer:
             if changes.identity != self._identity:
                 replica.identify(changes.identity)
             self._apply(changes.entries)
-            if not changes.cursor and not self._identity and self.store.location != IN_PROCESS:
+            if not changes.cursor and not self._identity and self.is_shared:
                 replica.note("setting", "created", time.time())
             self._identity, self._cursor, self._reread = changes.identity, changes.cursor, False
         learned = sum(entry.kind.startswith(KINDS) for entry in changes.entries)
@@ -105,10 +112,11 @@ class Syncer:
 
     def copy_from(self, store: Store) -> None:
         """Take in another store's entries, but none of its reports."""
-        self.replica.is_read = False  # A switch counts as it does for a gate that starts.
-        Syncer(self.replica, store).follow()
-        self.replica.is_read = True
-        self._settle()
+        with self.lock:
+            self.replica.is_read = False  # A switch counts as it does for a gate that starts.
+            Syncer(self.replica, store).follow()
+            self.replica.is_read = True
+            self._settle()
 
     def check_durability(self) -> None:
         """A server's settings can change at any time. If it does not answer, the last answer stands."""
@@ -136,22 +144,30 @@ class Syncer:
     def stop(self) -> None:
         self.stopped.set()
 
+    def close(self) -> None:
+        self.stop()
+        with self.lock:
+            if not self._is_closed:
+                self._is_closed = True
+                with contextlib.closing(self.store):
+                    self.sync()
+
     def tick(self) -> None:
         self.sync(gently=True)
 
     def after_fork(self) -> None:
         """What was on its way to the store is the parent's to send."""
         self.lock, self.stopped, self.journal, self._unsent = threading.RLock(), threading.Event(), Journal(), []
-        self.replica.lock = threading.RLock()
-        self.replica.exposures.after_fork()
-        for site in self.replica.sites.values():
-            site.counts = Counts()
+        self.replica.after_fork()
         self.store.after_fork()
         background.start(self)
 
     def before_exit(self) -> None:
         self.stop()
-        if self.replica.has_unwritten or self._unsent or self.journal.denials or self.journal.continues:
+        with self.lock, self.replica.lock:
+            self._unsent += self.replica.take_entries(time.time())
+        has_reports = self.journal.denials or self.journal.continues
+        if self._unsent or has_reports or self.replica.has_unstored_pages:
             self.sync()
 
     def _exchange(self, given: Sequence[Entry], clear: Collection[str], gently: bool) -> None:
@@ -179,12 +195,10 @@ class Syncer:
         with replica.lock:
             if self.in_background:
                 self._announce()
-                if (
-                    self._lists_addresses and replica.sites_served
-                ):  # A gate that serves nobody cannot tell who is reading.
-                    replica.review_addresses(now)
-            entries = replica.take_entries(now, self._allowance if gently else sys.maxsize)
-            if self.store.location == IN_PROCESS:  # Nobody else would read what this worker has learned.
+            entries = replica.take_entries(now)
+            if self.is_shared:
+                entries += replica.take_learned(now, self._allowance if gently else sys.maxsize)
+            else:
                 entries = []
             if self.in_background:
                 entries += journal.take_denials(now)
@@ -209,7 +223,6 @@ class Syncer:
         if time.monotonic() >= self._compact_at:
             self._compact_at = time.monotonic() + HOUR
             self._undone = {key: entry for key, entry in self._undone.items() if (entry.expires or 0) > now}
-            self.replica.exposures.fade(now)
             self.store.compact(now, self.replica.limits)
             self.check_durability()
 

@@ -1,15 +1,20 @@
 """The way of one request through `Gate`. Every line of `judge` and `observe` is paid for on each, so they are flat."""
 
+import math
 import time
+import weakref
 from collections.abc import Callable
 from typing import Any
 
-from flygate.gate.addresses.networks import household
-from flygate.gate.base import GateBase
+from flygate.gate.addresses.networks import Networks, household
+from flygate.gate.addresses.verification import RobotVerifier
+from flygate.gate.feed import Feed
+from flygate.gate.firewall import Firewall
 from flygate.gate.request import flags
 from flygate.gate.request.flags import METHODS, OTHER_METHOD
 from flygate.gate.request.hosts import DEFAULT_SITE
-from flygate.gate.request.target import Target
+from flygate.gate.request.innate import Nose
+from flygate.gate.request.target import Target, Targets
 from flygate.gate.scoring.decision import REASONS, decide
 from flygate.gate.scoring.explanation import explain_score
 from flygate.gate.scoring.reasons import GUESSES, Reason
@@ -20,15 +25,20 @@ from flygate.gate.site.judgement import (
     INSTRUCTIVE,
     KNOWN_PAGE,
     MISSED,
+    PAGE_NEWS,
+    PROBE_NEWS,
     PROVISIONAL,
     REASON,
     RESOLVED,
     SETTLED,
     TRUSTED,
+    WATCHED,
 )
 from flygate.gate.site.kernels import learn
 from flygate.gate.site.learning import DENIAL
 from flygate.gate.site_model import MAX_ROUTINE, MAX_ROUTINE_LENGTH, Shortcuts, SiteModel
+from flygate.gate.sync.replica import Replica
+from flygate.gate.sync.syncer import Syncer
 
 CATCH_UP_EVERY = 0.05
 
@@ -46,7 +56,53 @@ _OUTCOMES = [
 ]
 
 
-class Judging(GateBase):
+class Judge:
+    """Without `background`, its clock is the requests'. `circuit` and `client_records` switch parts off."""
+
+    def __init__(
+        self,
+        syncer: Syncer,
+        *,
+        targets: Targets,
+        nose: Nose,
+        allowed: Networks,
+        robots: RobotVerifier,
+        feed: Feed,
+        firewall: Firewall,
+        background: bool,
+        circuit: bool,
+        client_records: bool,
+    ) -> None:
+        replica = syncer.replica
+        self._syncer = syncer
+        self._replica = replica
+        self._targets = targets
+        self._allowed = allowed
+        self._allows_networks = bool(allowed)
+        self._robots = robots
+        self._feed = feed
+        self._firewall = firewall
+        self._background = background
+        self._spellings = targets.cached  # The caches of paths and User-Agents, within one step's reach.
+        self._agents = nose.agents
+        self._flags = 0  # For the kernels.
+        if not circuit:
+            self._flags |= flags.NO_CIRCUIT
+        if not client_records:
+            self._flags |= flags.NO_RECORDS
+        if not feed.sees_responses:
+            self._flags |= flags.BLIND | flags.CANNOT_WITHHOLD
+        self._wanted_news = EXPOSED | RESOLVED | WATCHED
+        if syncer.is_shared:
+            self._wanted_news |= PAGE_NEWS | PROBE_NEWS
+        self._keeps_time = not (background and feed.sees_responses)  # No thread does.
+        self._caught_up_at = -math.inf
+        # A live gate has the sites that it is given. One that learns or replays a log has those of its memory too.
+        self._splits_by_host = bool(replica.configured_hosts) or not background
+        # Where neither the host nor the clock needs a look.
+        self._only_site = None if self._keeps_time or self._splits_by_host else replica.sites[DEFAULT_SITE]
+        weakref.finalize(self, _drop_passes, replica).atexit = False
+
     def judge(
         self,
         target: str,
@@ -84,14 +140,15 @@ class Judging(GateBase):
         pattern, bits = path = self._spellings.get(target) or self._targets.read(target)
         agent = self._agents.get(user_agent) or site.nose.agent(user_agent)
         address = client if client.isascii() and ":" not in client else household(client)
-        bits |= replica.flags if method == "GET" else replica.flags | METHODS.get(method, OTHER_METHOD)
+        bits |= self._flags if method == "GET" else self._flags | METHODS.get(method, OTHER_METHOD)
         judgement = decide(site.address, agent, pattern, address, bits, now, 0)
         reason, denied, instructive, html_only = _OUTCOMES[judgement & 255]
         verdict = Verdict(
             pattern, client, user_agent, method, now, headers, site,
             reason, denied, instructive, html_only, judgement, agent, address, bits,
         )  # fmt: skip
-        if replica.has_rules or (replica.has_path_lessons and site.lessons.about_path(pattern)):
+        has_rules = replica.has_rules or self._allows_networks
+        if has_rules or (replica.has_path_lessons and site.lessons.about_path(pattern)):
             self._apply_rules(site, verdict, path)
         if judgement & RESOLVED:
             site.hear(RESOLVED, pattern, address, agent, now)
@@ -124,7 +181,7 @@ class Judging(GateBase):
             news = learn(
                 site.address, agent, pattern, address, bits, now, judgement, status, -1 if size is None else size
             )
-            if news & self._replica.wanted_news:
+            if news & self._wanted_news:
                 site.hear(news, pattern, address, agent, now)
             if news & MISSED:
                 site.shortcuts.readers.get(verdict.user_agent, _NOBODY).discard(verdict.client)
@@ -147,15 +204,26 @@ class Judging(GateBase):
         self.audit(verdict, status, size)
 
     def explain(
-        self, target: str, user_agent: str = "", client: str = "", host: str = "", method: str = "GET"
+        self,
+        target: str,
+        user_agent: str = "",
+        client: str = "",
+        host: str = "",
+        method: str = "GET",
+        address: str = "",
     ) -> dict[str, Any]:
-        """What the gate would do and why, as JSON. `client` is an address or a decision's `visitor`."""
+        """What the gate would do and why, as JSON.
+
+        `client` is an address or a decision's `visitor`. For the latter, lessons about networks look at `address`.
+        """
         now = time.time()
         self._catch_up(now)
-        site, (pattern, bits) = self._replica.sites[self.site_of(host)], self._targets.read(target)
-        all_bits = bits | self._replica.flags | METHODS.get(method, OTHER_METHOD)
+        site, (pattern, bits) = self._replica.sites[self._replica.hosts.site_of(host)], self._targets.read(target)
+        all_bits = bits | self._flags | METHODS.get(method, OTHER_METHOD)
         judgement, report, nearest = site.assess((pattern, all_bits), user_agent, client, now)
-        verdict = Verdict(pattern, client, user_agent, method, now, (), site, *_OUTCOMES[judgement & 255], judgement)
+        verdict = Verdict(
+            pattern, address or client, user_agent, method, now, (), site, *_OUTCOMES[judgement & 255], judgement
+        )
         self._apply_rules(site, verdict, (pattern, bits))
         if verdict.guessed:
             self._spare_true_robot(verdict)
@@ -176,7 +244,7 @@ class Judging(GateBase):
 
     def _apply_rules(self, site: SiteModel, verdict: Verdict, path: Target) -> None:
         """What the operator has said comes before the kernels' judgement."""
-        if self._replica.allowed and verdict.client in self._replica.allowed:
+        if self._allows_networks and verdict.client in self._allowed:
             finding: Finding | None = _ALLOWED_NETWORK
         elif not self._replica.is_read:  # The operator may have rewarded this page, or switched to shadow mode.
             finding = None if path[1] & flags.NAMED_SECRET and verdict.reason is not Reason.USER_CONTENT else _UNREAD
@@ -187,25 +255,21 @@ class Judging(GateBase):
 
     def _spare_true_robot(self, guess: Verdict) -> None:
         """It works through dead links, and presses no button. A lookalike is the operator's wish, and stands."""
-        if self._replica.robots.is_proven(guess.user_agent, guess.client) and guess.reason is not Reason.LOOKALIKE:
+        if self._robots.is_proven(guess.user_agent, guess.client) and guess.reason is not Reason.LOOKALIKE:
             _overrule(guess, _TRUE_ROBOT)
 
     def _note_denial(self, site: SiteModel, verdict: Verdict) -> None:
-        replica = self._replica
-        verdict.enforced = replica.mode.current == "enforce"
+        verdict.enforced = self._replica.mode.current == "enforce"
         if not verdict.enforced:
             site.counts.unenforced += 1
         self._syncer.journal.denials.append(verdict)
         if verdict.judgement & (DENIED | TRUSTED) == DENIED and not is_embedded(verdict.headers):
             agent, pattern, address, now = verdict.odour, verdict.pattern, verdict.household, verdict.time
             news = learn(site.address, agent, pattern, address, verdict.flags, now, verdict.judgement, DENIAL, 0)
-            if news & replica.wanted_news:
+            if news & self._wanted_news:
                 site.hear(news, pattern, address, agent, now)
             site.shortcuts.readers.get(verdict.user_agent, _NOBODY).discard(verdict.client)
-        if self.lists_addresses:
-            replica.addresses.note(verdict)
-            if not self._background:
-                replica.review_addresses(verdict.time)
+        self._firewall.note_denial(verdict)
 
     def _add_shortcut(self, site: SiteModel, shortcuts: Shortcuts, verdict: Verdict, target: str) -> None:
         """To the shortcuts as they were before the judging: if the lessons have changed since, those are gone."""
@@ -224,13 +288,20 @@ class Judging(GateBase):
         return self._replica.sites[self._replica.hosts.site_of(host) if host and self._splits_by_host else DEFAULT_SITE]
 
     def _catch_up(self, now: float) -> None:
-        if not self.sees_responses:
-            self._replica.set_blind(not self.is_fed(now))
+        if not self._feed.sees_responses:
+            self._feed.check(now)
+            self._flags = self._flags & ~flags.BLIND | (flags.BLIND if self._feed.is_blind else 0)
         self._caught_up_at = now
         if not self._background:
             self._replica.pass_time(now)
-            if self.lists_addresses:
-                self._replica.review_addresses(now)
+            self._firewall.pass_time(now)
+
+
+def _drop_passes(replica: Replica) -> None:
+    """A verdict and its site hold each other, and for speed the garbage collector does not look into verdicts."""
+    for site in replica.sites.values():
+        site.counts.passes.clear()
+        site.counts.routine_passes.clear()
 
 
 def _overrule(verdict: Verdict, finding: Finding) -> None:

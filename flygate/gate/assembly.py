@@ -1,0 +1,96 @@
+"""Makes the parts of a `Gate` from its options, and hands each the others that it needs."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from flygate.gate import options
+from flygate.gate.addresses.networks import Networks
+from flygate.gate.addresses.verification import RobotVerifier
+from flygate.gate.feed import Feed
+from flygate.gate.firewall import Firewall
+from flygate.gate.judge import Judge
+from flygate.gate.lessons.index import LessonIndex
+from flygate.gate.lessons.rules import SiteLessons
+from flygate.gate.options import GateOptions, flag_setting, list_setting, setting
+from flygate.gate.reporting import Reporter
+from flygate.gate.request.target import Targets
+from flygate.gate.scoring.weights import Weights, load_weights, shipped_weights
+from flygate.gate.site.exposures import Exposures
+from flygate.gate.site.visitors import Visitors
+from flygate.gate.site_model import SiteModel
+from flygate.gate.sync.replica import Replica
+from flygate.gate.sync.stored_exposures import StoredExposures
+from flygate.gate.sync.syncer import Syncer
+from flygate.gate.teaching import Teacher
+from flygate.memory.ledger import DEFAULT_LOCATION
+from flygate.memory.location import open_store
+
+
+class Parts(NamedTuple):
+    replica: Replica  # What this worker holds of the memory.
+    syncer: Syncer  # Keeps that in step with the ledger.
+    judge: Judge
+    feed: Feed
+    firewall: Firewall
+    exposures: Exposures
+    reporter: Reporter
+    teacher: Teacher
+    proxies: Networks
+
+
+def assemble(
+    given: GateOptions, *, background: bool, sees_responses: bool, reflexes: bool, circuit: bool, client_records: bool
+) -> Parts:
+    """Raises InputError for a bad option. It neither reads the memory nor starts a thread."""
+    options.check_names(given)
+    mode = options.mode_setting(given.get("mode"))
+    hosts = options.sites_setting(given.get("sites"))
+    allowed, allowed_prefixes = options.split_allowed(list_setting("allow", given.get("allow")))
+    proxies = Networks(list_setting("trusted_proxies", given.get("trusted_proxies")), "trusted_proxies")
+    user_content = options.prefixes_setting("user_content", given.get("user_content"))
+    lists_addresses = flag_setting("list_addresses", given.get("list_addresses"), background)
+    robots = _robot_verifier(given, background)
+    weights = _weights(given)
+    store = open_store(setting("memory", given.get("memory"), DEFAULT_LOCATION))
+
+    targets = Targets(allowed_prefixes, user_content, reflexes)
+    clients = Visitors()
+    exposures = Exposures()
+
+    def new_site(name: str, indexes: tuple[LessonIndex, ...]) -> SiteModel:
+        return SiteModel(name, SiteLessons(indexes, robots.admits), clients, exposures, weights)
+
+    replica = Replica(mode, hosts, clients, new_site)
+    syncer = Syncer(replica, store, sets_mode=bool(setting("mode", given.get("mode"))))
+    feed = Feed(replica, sees_responses)
+    firewall = Firewall(replica, feed, robots, (allowed, proxies), lists=lists_addresses, background=background)
+    replica.add_part(firewall)
+    replica.add_part(StoredExposures(exposures))
+    judge = Judge(
+        syncer,
+        targets=targets,
+        nose=weights.nose,
+        allowed=allowed,
+        robots=robots,
+        feed=feed,
+        firewall=firewall,
+        background=background,
+        circuit=circuit,
+        client_records=client_records,
+    )
+    reporter = Reporter(syncer, feed, exposures)
+    teacher = Teacher(syncer, judge, reporter, targets, allowed, proxies)
+    return Parts(replica, syncer, judge, feed, firewall, exposures, reporter, teacher, proxies)
+
+
+def _robot_verifier(given: GateOptions, background: bool) -> RobotVerifier:
+    ranges = given.get("robot_ranges")
+    if not isinstance(ranges, Mapping):
+        ranges = list_setting("robot_ranges", ranges)
+    uses_dns = flag_setting("verify_robots", given.get("verify_robots"), True) and background
+    return RobotVerifier(ranges, list_setting("dns_servers", given.get("dns_servers")), uses_dns)
+
+
+def _weights(given: GateOptions) -> Weights:
+    file = setting("weights", given.get("weights"))
+    return load_weights(file) if file else shipped_weights()

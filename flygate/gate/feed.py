@@ -1,0 +1,24 @@
+"""Whether the gate learns the site's answers. Under forward auth it sees none, unless a log supplies them."""
+
+import time
+
+from flygate.gate.sync.replica import Replica
+
+FEED_LASTS = 30.0  # Seconds after its last sign of life in which a log still counts as feeding the memory.
+
+
+class Feed:
+    def __init__(self, replica: Replica, sees_responses: bool) -> None:
+        self.sees_responses = sees_responses
+        self.is_blind = not sees_responses  # As of the last `check`.
+        self._replica = replica
+
+    def announce(self) -> None:
+        self._replica.note("setting", "fed", time.time())
+
+    def is_fed(self, now: float) -> bool:
+        fed_at: float = self._replica.notes.get(("setting", "fed"), 0.0)
+        return self.sees_responses or abs(now - fed_at) < FEED_LASTS
+
+    def check(self, now: float) -> None:
+        self.is_blind = not self.is_fed(now)

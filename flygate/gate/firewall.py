@@ -1,0 +1,80 @@
+"""The list of addresses as a part of the gate: what it must know of readers and lessons, and how it is stored."""
+
+from flygate.gate.addresses.listing import KIND, AddressList
+from flygate.gate.addresses.networks import Networks
+from flygate.gate.addresses.verification import RobotVerifier
+from flygate.gate.feed import Feed
+from flygate.gate.scoring.verdict import Verdict
+from flygate.gate.sync.replica import Replica
+from flygate.memory.ledger import LIMITS, Entry
+
+LISTINGS_SETTLE = 2.0  # Seconds in which a worker that has readers at an address can object.
+
+
+class Firewall:
+    """Unless it `lists`, it only follows what other gates have listed. It never lists the `spared` networks."""
+
+    def __init__(
+        self,
+        replica: Replica,
+        feed: Feed,
+        robots: RobotVerifier,
+        spared: tuple[Networks, ...],
+        *,
+        lists: bool,
+        background: bool,
+    ) -> None:
+        self.limits = {KIND: LIMITS[KIND]}
+        self.lists = lists
+        self.addresses = AddressList(self._is_reading, self._is_spared, robots, LISTINGS_SETTLE if background else 0.0)
+        self._replica = replica
+        self._feed = feed
+        self._spared = spared
+        self._background = background
+        self._unwritten: list[Entry] = []
+        self._reviewed_at = 0.0
+
+    def note_denial(self, verdict: Verdict) -> None:
+        if self.lists:
+            self.addresses.note(verdict)
+            self.pass_time(verdict.time)
+
+    def pass_time(self, now: float) -> None:
+        """Without the background, the caller's clock rules."""
+        if self.lists and not self._background:
+            self._review(now)
+
+    def apply(self, entry: Entry) -> None:
+        self.addresses.apply(entry.key, entry.value)
+
+    def take_entries(self, now: float) -> list[Entry]:
+        can_tell_readers = bool(self._replica.sites_served)
+        if self.lists and self._background and can_tell_readers:
+            self._review(now)
+        entries = self._unwritten
+        self._unwritten = []
+        return entries
+
+    def all_entries(self, now: float) -> list[Entry]:
+        return []
+
+    def forget(self, client: str | None) -> list[Entry]:
+        return self.addresses.drop(client)
+
+    def after_fork(self) -> None:
+        self._unwritten = []
+
+    def _review(self, now: float) -> None:
+        with self._replica.lock:
+            self._reviewed_at = now
+            self._unwritten += self.addresses.review(now, enforcing=self._replica.mode.current == "enforce")
+
+    def _is_reading(self, address: str) -> bool:
+        now = self._reviewed_at or self._replica.clock
+        return self._feed.is_blind or self._replica.clients.is_reading(address, now)
+
+    def _is_spared(self, address: str) -> bool:
+        if any(address in networks for networks in self._spared):
+            return True
+        lessons = (site.lessons.about_client(address) for site in self._replica.sites.values())
+        return any(lesson and lesson.kind == "reward" for lesson in lessons)
