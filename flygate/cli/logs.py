@@ -198,7 +198,7 @@ def anonymize(
     date_order: DateOrder = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Make a sample to share: no addresses, referrers, mailboxes, query values or tokens."""
+    """Make a sample to share: no addresses, hosts, user names, mailboxes, query values or tokens."""
     from flygate.gate.options import list_setting
     from flygate.logs.anonymize import HEADER
     from flygate.logs.anonymize import anonymize as anonymize_rows

@@ -25,9 +25,8 @@ def read_corpus(logs: Sequence[Path], probes: Path | None = None, links: Path | 
         rows = examples[path.name.partition(".")[0]]
         for row in Logs([path]):
             label = label_of(row.category)
-            rows.append(
-                Example(row.time, row.method, row.path, row.status, row.client, row.user_agent, row.size, label)
-            )
+            example = Example(row.time, row.method, row.path, row.status, row.client, row.user_agent, row.size, label)
+            rows.append(example._replace(referer=row.referer) if "referer" in Example._fields else example)
             if (count := count + 1) > MAX_ROWS:
                 raise InputError(f"training takes at most {MAX_ROWS:,} requests. Give it a part of each log")
         rows.sort(key=lambda row: row.time)

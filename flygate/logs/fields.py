@@ -6,7 +6,8 @@ from itertools import repeat
 from operator import itemgetter
 from typing import TypeVar
 
-from flygate.logs.row import NotHttp, Row, headers_of
+from flygate.logs.encodings import Encoding, decode_fields, encoding_of
+from flygate.logs.row import NotHttp, Row, credential_headers, fetch_headers
 from flygate.logs.times import NUMBER, TableTimes
 
 # Names are compared in lower case, by their letters and digits alone. The first name that is present wins.
@@ -16,7 +17,7 @@ NAMES = {
     "date": "date",
     "method": "method requestmethod httpmethod csmethod clientrequestmethod httprequestmethod verb",
     "path": "requesturi path requestpath uri url csuristem csuri clientrequesturi clientrequestpath requesturl "
-    "urloriginal urlpath documenturi",
+    "urloriginal urlpath documenturi urlfull",
     "query": "args querystring csuriquery urlquery",
     "request": "request requestline",
     "status": "status statuscode httpstatus scstatus edgeresponsestatus downstreamstatus responsestatus responsecode "
@@ -30,25 +31,33 @@ NAMES = {
     "forwarded_for": "forwardedfor xforwardedfor httpxforwardedfor csxforwardedfor requestxforwardedfor fwd xff "
     "proxyaddxforwardedfor realip xrealip httpxrealip cfconnectingip httpcfconnectingip proxyprotocoladdr",
     "host": "xhostheader httphost host vhost requesthost clientrequesthost cshost authority urldomain servername",
+    "referer": "referer referrer httpreferer httpreferrer csreferer csreferrer requestreferer requestreferrer "
+    "clientrequestreferer httprequestreferrer httprequestreferer",
+    "category": "category",
+    "bot": "bot",
+    "user": "remoteuser csusername clientusername authuser username user userid auth signedin",
+    "authorization": "authorization httpauthorization requestauthorization",
+    "cookie": "cookie httpcookie requestcookie cscookie",
     "accept": "accept httpaccept requestaccept",
     "fetch_site": "secfetchsite httpsecfetchsite requestsecfetchsite",
     "fetch_mode": "secfetchmode httpsecfetchmode requestsecfetchmode",
     "fetch_dest": "secfetchdest httpsecfetchdest requestsecfetchdest",
-    "category": "category",
-    "bot": "bot",
+    "purpose": "secpurpose httpsecpurpose requestsecpurpose",
 }
+HEADER_FIELDS = ("user", "authorization", "cookie", "accept", "fetch_site", "fetch_mode", "fetch_dest", "purpose")
+# A row that has one of these cannot be made a column at a time.
+DEPENDENT_FIELDS = ("date", "query", "request", "forwarded_for", *HEADER_FIELDS)
 Value = TypeVar("Value")
 ABSENT = {"-": ""}
 GROUPING = re.compile(r"[.,'\s](?=\d{3}(?![\deE]))")
 WITH_PORT = re.compile(r"(\d+\.\d+\.\d+\.\d+):\d+|\[([^]]+)\](?::\d+)?")
-ORIGIN = re.compile(r"https?://([^/?@]+)(?![^/?])")
 REQUEST = re.compile(r"([A-Za-z-]+) (?:(.+) (?:HTTP/[\d.]+|\d(?:\.\d)?)|(/\S*))")
 
 
 class Fields:
     """Makes rows from cells, by the cells' names."""
 
-    def __init__(self, names: Sequence[str], is_day_first: Callable[[str], bool]) -> None:
+    def __init__(self, names: Sequence[str], is_day_first: Callable[[str], bool], encoding: Encoding = None) -> None:
         names = [plain_name(name) for name in names]
         if {"host", "user", "code"} <= set(names):  # Fluentd's name for Apache's first field
             names[names.index("host")] = "remotehost"
@@ -58,35 +67,30 @@ class Fields:
         }
         self.present = {field for field, place in self.places.items() if place >= 0}
         self.has_path = "path" in self.present or ("request" in self.present and len(self.present) > 1)
-        self._pick = itemgetter(*self.places.values())
+        self._encoding = encoding or encoding_of(names)
+        self._pick = itemgetter(*[place for field, place in self.places.items() if field not in HEADER_FIELDS])
+        self._pick_headers = itemgetter(*[self.places[field] for field in HEADER_FIELDS])
+        self._has_headers = not self.present.isdisjoint(HEADER_FIELDS)
         self._times = TableTimes(is_day_first)
 
     def row(self, cells: list[str]) -> Row:
         cells.append("")  # stands in for the fields that the log lacks
         texts = list(map(str.strip, self._pick(cells)))
-        time, date, method, path, query, request, status, client, agent, size, forwarded, host, *rest = map(
+        time, date, method, path, query, request, status, client, agent, size, forwarded, host, referer, *labels = map(
             ABSENT.get, texts, texts
         )
-        *headers, category, bot = rest
-        if not (request or path) and "request" in self.present:
-            raise NotHttp
-        # The request has what was sent. Beside it, `$uri` or `%U` may be what a rewrite made of that.
-        if request[:1] == "/":
-            path = request
-        elif request and (not (path and method) or REQUEST.fullmatch(request)):
-            method, path = split_request(request)
-        path = path or texts[3]  # Here a dash is what the client sent.
-        if not path or (path[0].isalpha() and "/" not in path and not (time or date or method)):  # such as "Total"
+        category, bot = labels
+        if request or (not path and "request" in self.present):
+            method, path = as_sent(request, method, path)
+        path = path or cells[self.places["path"]].strip()  # Here a dash is what the client sent.
+        is_a_caption = path[:1].isalpha() and "/" not in path and not (time or date or method)  # such as "Total"
+        if not path or is_a_caption:
             raise ValueError("no path")
         if query and "?" not in path:
             path = f"{path}?{query.removeprefix('?')}"
-        if not host and path[0] == "h" and (origin := ORIGIN.match(path)):
-            host = origin[1]
         if date and date not in time and ":" in time[:3]:
             time = f"{date} {time}"
-        if forwarded and not client:  # A router that logs no peer has put it at the end of the list.
-            forwarded, _, client = map(str.strip, forwarded.rpartition(","))
-        return Row(
+        row = Row(
             self._times.read(time or date) if time or date else 0.0,
             method or "GET",
             path,
@@ -98,12 +102,21 @@ class Fields:
             category,
             bot,
             host,
-            headers_of(*headers),
+            referer,
         )
+        if self._encoding:
+            decode_fields(row, self._encoding)
+        if forwarded and not client:  # A router that logs no peer has put it at the end of the list.
+            row.forwarded_for, _, peer = map(str.strip, row.forwarded_for.rpartition(","))
+            row.client = address_in(peer)
+        if self._has_headers:
+            user, authorization, cookie, *fetch = map(str.strip, self._pick_headers(cells))
+            row.headers = fetch_headers(*fetch) + credential_headers(user, authorization, cookie)
+        return row
 
     def clean_rows(self, columns: Sequence[Sequence[str]]) -> list[Row]:
         """What `row` makes of each row, a column at a time. Raises ValueError if any needs more than a conversion."""
-        if not self.present.isdisjoint(("date", "query", "request", "forwarded_for", "fetch_site", "accept")):
+        if self._encoding or not self.present.isdisjoint(DEPENDENT_FIELDS):
             raise ValueError("fields that depend on each other")
         paths = list(map(str.strip, columns[self.places["path"]]))
         if not min(paths)[:1] == max(paths)[:1] == "/":
@@ -127,13 +140,22 @@ class Fields:
                 converted("client", address_in),
                 converted("user_agent", str),
                 converted("size", whole_number),
-                *(converted(field, str) for field in ("forwarded_for", "category", "bot", "host")),
+                *(converted(field, str) for field in ("forwarded_for", "category", "bot", "host", "referer")),
             )
         )
 
 
 def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).lower()
+
+
+def as_sent(request: str, method: str, path: str) -> tuple[str, str]:
+    """The request line has what was sent. Beside it, `$uri` or `%U` may be what a rewrite made of that."""
+    if request.startswith("/"):
+        return method, request
+    if path and method and not REQUEST.fullmatch(request):
+        return method, path
+    return split_request(request)
 
 
 def split_request(request: str) -> tuple[str, str]:

@@ -78,6 +78,7 @@ class Tail:
         self.ended = not block and not self._is_file
         self._start += block[: START_BYTES - len(self._start)]
         if rows := self.reader.read(self._splitter.feed(block, final=self.ended)):
+            self._learner.own_hosts.strip_referers(rows)
             bookmark = self._learner.bookmark_for(rows, self._fingerprint)
             for row in self._learner.new_rows(rows, bookmark, self._rows):
                 row.time = row.time or time.time()

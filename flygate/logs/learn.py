@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from flygate.errors import InputError
 from flygate.logs.order import SortedRows
+from flygate.logs.own_hosts import OwnHosts
 from flygate.logs.passes import Passes
 from flygate.logs.read import CLOCK_STEP, LogFile, Logs
 from flygate.logs.replay import OWN_PREFIX, is_own, judge
@@ -71,6 +72,7 @@ class Learner:
         self.gate = gate
         self.counts = Counts()
         self.survey = Survey()
+        self.own_hosts = OwnHosts()
         self._bookmarks: dict[str, Bookmark] = {}
         self._passes = Passes(gate)
         # What other sites have learned from a log, these have not.
@@ -79,6 +81,7 @@ class Learner:
     def learn(self, logs: Logs, on_progress: Callable[[float], None] = lambda share: None) -> None:
         """Read all, and then learn in time order. After an interruption, the next run goes on from there."""
         reached = 0.0
+        logs.own_hosts = self.own_hosts
         logs.on_progress = lambda share: on_progress(share / 2)
         try:
             with SortedRows() as rows:
@@ -103,7 +106,7 @@ class Learner:
             self.counts.without_status += 1
         elif OWN_PREFIX not in row.path or not is_own(row):
             verdict = judge(self.gate, row, self._passes.vouch_for(row))
-            self.gate.observe(verdict, row.status, row.size or None, row.headers)
+            self.gate.observe(verdict, row.status, row.size or None)
             self.counts.learned += 1
         else:
             self._passes.note(row)

@@ -3,7 +3,7 @@
 import codecs
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 
@@ -16,6 +16,7 @@ from flygate.logs.servers import parse_alb, parse_combined, parse_other, parse_u
 from flygate.logs.tables import DELIMITERS, OpenQuote, Table, table_under
 from flygate.logs.times import AmbiguousDate
 from flygate.logs.w3c import w3c_parser
+from flygate.logs.whole_urls import WholeUrls
 from flygate.logs.wrappers import unwrap, unwrapping
 
 MAX_LINE = 1 << 20
@@ -69,14 +70,20 @@ class LineReader:
         self._parse: Parser = no_format_yet
         self._is_wrapped = False
         self._open: list[str] = []  # the lines of a CSV row whose quoted cell has not closed yet
+        self._whole_urls = WholeUrls()
 
     def read(self, lines: list[str]) -> list[Row]:
-        rows = self._read_clean_table(lines) or self._read_each(lines)
+        return self.accept(self._read_clean_table(lines) or self._read_each(lines))
+
+    def accept(self, rows: list[Row]) -> list[Row]:
+        """The last step for the rows of any format."""
+        self._whole_urls.shorten(rows)
         self.requests += len(rows)
         return rows
 
     def _read_clean_table(self, lines: list[str]) -> list[Row]:
-        if self.table and lines and not (self._open or self._is_wrapped) and max(map(len, lines)) <= MAX_LINE:
+        are_plain_lines = lines and not self._open and not self._is_wrapped
+        if self.table and are_plain_lines and max(map(len, lines)) <= MAX_LINE:
             with suppress(ValueError, AmbiguousDate):
                 rows = self.table.parse_clean(lines)
                 self.number += len(rows)
@@ -114,7 +121,7 @@ class LineReader:
 
     def why_unread(self) -> str:
         skipped = self.skipped
-        if self.requests:
+        if self.requests and self.format:
             lines = self.requests + skipped.malformed + skipped.server_messages
             cause = f"{skipped.unread:,} of {lines:,} lines cannot be read. The first is {skipped.first_unread}"
         else:
@@ -164,38 +171,51 @@ class LineReader:
         return None
 
     def _try_formats(self, line: str, inner: str, error: ValueError) -> Row | None:
-        # A JSON line may have a message beside its fields, so it is tried as it is first. Other wrappers go first.
-        ways = [False] if inner == line else [False, True] if line[0] == "{" else [True, False]
-        for is_wrapped in ways:
-            for name, parse in self._formats.items():
-                if name == "other" and self.format not in ("", "other", "uvicorn"):  # It would take cut-off lines.
-                    continue
-                try:
-                    row = (unwrapping(parse) if is_wrapped else parse)(line)
-                except ServerMessage:
-                    self.skipped.server_messages += 1
-                    return None
-                except ValueError as refusal:
-                    is_telling = name == "custom" or (name == "json-lines" and inner[0] == "{" and not self.format)
-                    if is_telling or isinstance(refusal, NotHttp):
-                        error = refusal
-                    continue
+        for name, parse, is_wrapped in self._ways_to_read(line, inner):
+            try:
+                row = (unwrapping(parse) if is_wrapped else parse)(line)
+            except ServerMessage:
+                self.skipped.server_messages += 1
+                return None
+            except ValueError as refusal:
+                is_unknown_json = name == "json-lines" and inner[0] == "{" and not self.format
+                if name == "custom" or is_unknown_json or isinstance(refusal, NotHttp):
+                    error = refusal
+                continue
+            if name == "custom" or not self._log_format:  # A format that was given always has the first try.
                 self._adopt(name, parse, is_wrapped)
-                return row
-        if not self.format and self._adopt_header(line, inner):
-            return None
+            return row
+        if self.format or not self._adopt_header(line, inner):
+            self._skip(line, inner, error)
+        return None
+
+    def _ways_to_read(self, line: str, inner: str) -> Iterator[tuple[str, Parser, bool]]:
+        """Each format's name and parser, and whether to take a wrapper off first."""
+        if inner == line:
+            wrappings = [False]
+        elif line[0] == "{":  # It may have a message beside its fields, so it is tried as it is first.
+            wrappings = [False, True]
+        else:
+            wrappings = [True, False]
+        is_format_strict = self.format not in ("", "other", "uvicorn")
+        for is_wrapped in wrappings:
+            for name, parse in self._formats.items():
+                if not (name == "other" and is_format_strict):  # It would take cut-off lines.
+                    yield name, parse, is_wrapped
+
+    def _skip(self, line: str, inner: str, error: ValueError) -> None:
+        is_message = ERROR_LOG.match(inner) or (MESSAGE.match(inner) and not METHOD.search(inner))
         if isinstance(error, NotHttp):
             self.skipped.note(self.name, self.number, str(error), line, is_http=False)
-        elif ERROR_LOG.match(inner) or (MESSAGE.match(inner) and not METHOD.search(inner)):
+        elif is_message:
             self.skipped.server_messages += 1
         else:
             self.skipped.note(self.name, self.number, explain(error), line)
-        return None
 
     @cached_property
     def _formats(self) -> dict[str, Parser]:
-        if self._log_format:
-            return {"custom": self._log_format.parser(self._is_day_first)}
+        if self._log_format:  # A server's other blocks may write to the same file, in its default format.
+            return {"custom": self._log_format.parser(self._is_day_first), "combined": parse_combined}
         named = NamedLines(self._is_day_first)
         return {
             "combined": parse_combined,
@@ -211,7 +231,9 @@ class LineReader:
         }
 
     def _adopt(self, name: str, parse: Parser, is_wrapped: bool, table: Table | None = None) -> None:
-        self.format, self.table, self._is_wrapped = name, table, is_wrapped
+        self.format = name
+        self.table = table
+        self._is_wrapped = is_wrapped
         self._parse = unwrapping(parse) if is_wrapped else parse
 
     def _adopt_header(self, line: str, inner: str) -> bool:

@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 from flygate.errors import InputError
 from flygate.logs.fields import Fields
 from flygate.logs.row import Parser, Row
-from flygate.logs.servers import AGENT, HOST, hide_quotes, unescape
+from flygate.logs.servers import AGENT, HOST, REFERER, hide_quotes, unescape
 from flygate.logs.times import checked
+from flygate.logs.whole_urls import move_origin_to_host
 
 MAX_FORMAT = 4096
 NGINX_VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
@@ -58,17 +59,25 @@ PROXY_MANAGER = (
     '[Client $remote_addr] [Length $body_bytes_sent] [Gzip $gzip_ratio] [Sent-to $server] "$http_user_agent" '
     '"$http_referer"'
 )
+# A user's name shows that Discourse's cookie was sent. More fields follow, which differ between its versions.
+DISCOURSE = (
+    '[$time_local] "$http_host" $remote_addr "$request" "$http_user_agent" "$route" $status $bytes_sent '
+    '"$http_referer" $upstream_response_time $request_time "$http_cookie"'
+)
 KNOWN_FORMATS = {
     "envoy": ENVOY,
     "istio": ENVOY.replace("$flags", '$flags $details $termination "$failure"')
     + " $cluster $upstream_local $downstream_local $remote_addr $rest",
     "nginx-proxy-manager": PROXY_MANAGER,
     "nginx-proxy-manager-standard": re.sub(r"\$upstream_\w+ |\[Sent-to \$server\] ", "", PROXY_MANAGER),
+    "discourse": DISCOURSE,
+    "discourse-without-host": DISCOURSE.replace('"$http_host" ', ""),
 }
 HAPROXY = re.compile(
-    r"(\S+):\d+ \[([^]]++)\] \S++ \S++ [-+\d/]++ (-?\d++) \+?(\d++) \S++ \S++ \S{4} [+\d/]++ [\d/]++ "
+    r"(\S+):\d+ \[([^]]++)\] \S++ \S++ [-+\d/]++ (-?\d++) \+?(\d++) (\S++) \S++ \S{4} [+\d/]++ [\d/]++ "
     r'(?:\{([^}]*+)\} )?(?:\{[^}]*+\} )?"([^"]*+)"'
 )
+HAPROXY_ESCAPE = re.compile(r"#(?=[0-9A-F]{2})")
 
 
 class LogFormat:
@@ -116,7 +125,8 @@ class LogFormat:
         """The variables' names, and the texts around them."""
         is_nginx = bool(NGINX_VARIABLE.search(text))
         parts = (NGINX_VARIABLE if is_nginx else APACHE_DIRECTIVE).split(text)
-        texts, names = [parts[0]], []
+        texts = [parts[0]]
+        names = []
         for argument, name, after in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
             if name == "%":
                 texts[-1] += f"%{after}"
@@ -167,15 +177,23 @@ def unquoted(text: str) -> str:
 
 def haproxy_parser() -> Parser:
     """`option httplog`. It does not name the headers that it captures, so they are told by their shape."""
-    fields = Fields(["client", "time", "status", "size", "captured", "request"], bool)
+    fields = Fields(["client", "time", "status", "size", "cookie", "request"], bool)
 
     def parse(line: str) -> Row:
         if not (match := HAPROXY.match(line)):
             raise ValueError("not a whole log line")
-        row = fields.row(list(match.groups("")))
-        captured = [unescape(header.replace("#", r"\x")) for header in (match[5] or "").split("|")]
-        row.user_agent = next(filter(AGENT.match, captured), "")
-        row.host = row.host or next(filter(HOST.fullmatch, captured), "")
+        *cells, captured, request = match.groups("")
+        row = fields.row([*cells, haproxy_text(request)])
+        if not request.endswith(("HTTP/1.0", "HTTP/1.1")):  # It writes the parts of a later version's target as a URL.
+            move_origin_to_host(row)
+        headers = [haproxy_text(header) for header in captured.split("|")]
+        row.user_agent = next(filter(AGENT.match, headers), "")
+        row.referer = next(filter(REFERER.match, headers), "")
+        row.host = row.host or next(filter(HOST.fullmatch, headers), "")
         return row
 
     return parse
+
+
+def haproxy_text(field: str) -> str:
+    return unescape(HAPROXY_ESCAPE.sub(r"\\x", field)) if "#" in field else field

@@ -9,13 +9,13 @@ import msgspec
 
 from flygate.logs.fields import Fields
 from flygate.logs.proxies import parse_proxy_json
-from flygate.logs.row import Row
+from flygate.logs.row import FETCH_HEADERS, Row
 from flygate.logs.servers import PAIR, hide_quotes, unescape
 
 MAX_FIELDS = 1000
 MESSAGES = frozenset({"log", "msg", "message"})
 PARTS = ("req", "res", "request", "response", "httpRequest", "jsonPayload")
-HEADERS = ("host", "user-agent", "x-forwarded-for", "accept", "sec-fetch-site", "sec-fetch-mode", "sec-fetch-dest")
+HEADERS = ("host", "user-agent", "x-forwarded-for", "referer", "authorization", "cookie", *FETCH_HEADERS)
 NGINX_ESCAPES = re.compile(r"(?:\\x[0-9A-F]{2})+")
 
 decode_object = msgspec.json.Decoder(dict[str, Any]).decode
@@ -34,7 +34,8 @@ class NamedLines:
             if NGINX_ESCAPES.search(line) and "\\\\" not in line:  # A log_format without escape=json.
                 return self.parse_json(NGINX_ESCAPES.sub(as_json_text, line))
             raise ValueError(str(error)) from None
-        if "RequestPath" in entry or "resp_headers" in entry or str(entry.get("logger")).startswith("http."):
+        is_caddys = "resp_headers" in entry or str(entry.get("logger")).startswith("http.")
+        if is_caddys or "RequestPath" in entry:
             return parse_proxy_json(line)
         return self._row(flattened(entry) if dict in map(type, entry.values()) else entry)
 

@@ -1,19 +1,15 @@
 """The JSON lines of Caddy and Traefik."""
 
+import re
+
 import msgspec
 
-from flygate.logs.row import Row, ServerMessage, headers_of
+from flygate.logs.row import FETCH_HEADERS, Row, ServerMessage, credential_headers, fetch_headers
 from flygate.logs.servers import COLOUR, read_time, without_port
 from flygate.logs.times import iso_time, numeric_time
 
-
-class CaddyHeaders(msgspec.Struct, gc=False):
-    user_agent: tuple[str, ...] | str = msgspec.field(default=(), name="User-Agent")
-    forwarded_for: tuple[str, ...] | str = msgspec.field(default=(), name="X-Forwarded-For")
-    fetch_site: tuple[str, ...] | str = msgspec.field(default="", name="Sec-Fetch-Site")
-    fetch_mode: tuple[str, ...] | str = msgspec.field(default="", name="Sec-Fetch-Mode")
-    fetch_dest: tuple[str, ...] | str = msgspec.field(default="", name="Sec-Fetch-Dest")
-    accept: tuple[str, ...] | str = msgspec.field(default="", name="Accept")
+CADDY_FETCH_HEADERS = [name.title() for name in FETCH_HEADERS]
+CREDENTIAL_HEADER = re.compile(r"(?:^| )Authorization\b|Token\b|Api-?[Kk]ey\b")
 
 
 class CaddyAnswerHeaders(msgspec.Struct, gc=False):
@@ -27,7 +23,7 @@ class CaddyRequest(msgspec.Struct, gc=False):
     client_ip: str = ""
     remote_ip: str = ""
     remote_addr: str = ""  # before Caddy 2.5
-    headers: CaddyHeaders = msgspec.field(default_factory=CaddyHeaders)
+    headers: dict[str, tuple[str, ...] | str] = {}
 
 
 class ProxyLine(msgspec.Struct, gc=False):
@@ -54,28 +50,35 @@ class ProxyLine(msgspec.Struct, gc=False):
     fetch_mode: str = msgspec.field(default="", name="request_Sec-Fetch-Mode")
     fetch_dest: str = msgspec.field(default="", name="request_Sec-Fetch-Dest")
     accept: str = msgspec.field(default="", name="request_Accept")
+    purpose: str = msgspec.field(default="", name="request_Sec-Purpose")
+    referer: str = msgspec.field(default="", name="request_Referer")
+    authorization: str = msgspec.field(default="", name="request_Authorization")
+    cookie: str = msgspec.field(default="", name="request_Cookie")
+    ClientUsername: str = ""
 
 
-decode_proxy_line = msgspec.json.Decoder(ProxyLine, strict=False).decode
+DECODER = msgspec.json.Decoder(ProxyLine, strict=False)
+
+
+def decode_proxy_line(line: str) -> ProxyLine:
+    try:
+        return DECODER.decode(line)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ValueError(str(error)) from None
 
 
 def parse_proxy_json(line: str) -> Row:
     """Caddy and Traefik, whose long lines are worth a decoder of their own."""
-    try:
-        entry = decode_proxy_line(line)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise ValueError(str(error)) from None
+    entry = decode_proxy_line(line)
     return traefik_row(entry) if entry.RequestPath else caddy_row(entry)
 
 
 def parse_caddy_console(line: str) -> Row:
     """The time, level, logger and message come first, parted by tabs."""
     stamp, _, logger, _, fields = COLOUR.sub("", line).split("\t", 4)
-    try:
-        entry = decode_proxy_line(fields)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise ValueError(str(error)) from None
-    entry.ts, entry.logger = stamp, logger
+    entry = decode_proxy_line(fields)
+    entry.ts = stamp
+    entry.logger = logger
     return caddy_row(entry)
 
 
@@ -83,6 +86,7 @@ def traefik_row(entry: ProxyLine) -> Row:
     stamp = entry.StartUTC or entry.time
     # Behind a trusted proxy, ClientHost is the whole of X-Forwarded-For.
     peer = without_port(entry.ClientAddr) or entry.ClientHost.rpartition(",")[2].strip()
+    fetch = fetch_headers(entry.accept, entry.fetch_site, entry.fetch_mode, entry.fetch_dest, entry.purpose)
     return Row(
         iso_time(stamp) if stamp else 0.0,
         entry.RequestMethod,
@@ -93,7 +97,8 @@ def traefik_row(entry: ProxyLine) -> Row:
         entry.DownstreamContentSize,
         joined(entry.forwarded_for) if entry.ClientHost in (peer, "") else entry.ClientHost,
         host=entry.RequestHost,
-        headers=headers_of(entry.accept, entry.fetch_site, entry.fetch_mode, entry.fetch_dest),
+        referer=joined(entry.referer),
+        headers=fetch + credential_headers(entry.ClientUsername, entry.authorization, entry.cookie),
     )
 
 
@@ -104,6 +109,12 @@ def caddy_row(entry: ProxyLine) -> Row:
     if entry.logger and not entry.logger.startswith("http.log.access"):
         raise ServerMessage
     headers = request.headers
+    fetch = fetch_headers(*[joined(headers.get(name, "")) for name in CADDY_FETCH_HEADERS])
+    # Caddy empties or redacts these, so the name is all that there is.
+    credentials = credential_headers(
+        authorization="sent" if CREDENTIAL_HEADER.search(" ".join(headers)) else "",
+        cookie="sent" if "Cookie" in headers else "",
+    )
     return Row(
         read_time(entry.ts) if isinstance(entry.ts, str) else numeric_time(entry.ts),
         request.method,
@@ -111,11 +122,12 @@ def caddy_row(entry: ProxyLine) -> Row:
         # Status 0 is a websocket, or a client that hung up.
         entry.status or (101 if entry.resp_headers and entry.resp_headers.upgrade else 0),
         request.client_ip or request.remote_ip or without_port(request.remote_addr),
-        joined(headers.user_agent),
+        joined(headers.get("User-Agent", "")),
         entry.size,
-        joined(headers.forwarded_for),
+        joined(headers.get("X-Forwarded-For", "")),
         host=request.host,
-        headers=headers_of(*map(joined, (headers.accept, headers.fetch_site, headers.fetch_mode, headers.fetch_dest))),
+        referer=joined(headers.get("Referer", "")),
+        headers=fetch + credentials,
     )
 
 

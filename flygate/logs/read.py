@@ -20,6 +20,7 @@ from flygate.logs.fields import Fields
 from flygate.logs.lines import LineReader, Splitter
 from flygate.logs.log_format import LogFormat
 from flygate.logs.order import SortedRows
+from flygate.logs.own_hosts import OwnHosts
 from flygate.logs.row import Row
 from flygate.logs.tables import parquet_cells
 from flygate.logs.times import AmbiguousDate, shown_day_first
@@ -60,7 +61,8 @@ class LogFile:
         self.position = 0
         self.remark = ""
         self.has_requests = False
-        self._date_order, self.log_format = date_order, log_format
+        self._date_order = date_order
+        self.log_format = log_format
         self.reader = LineReader(self.name, self.is_day_first)
 
     def rows(self) -> Iterator[Row]:
@@ -99,9 +101,11 @@ class LogFile:
         yield splitter.feed(b"", final=True)
 
     def _parquet_batches(self) -> Iterator[list[Row]]:
-        table, reader = parquet_cells(self.path), self.reader
+        table = parquet_cells(self.path)
         header = next(table)
-        reader.format, reader.first_line = "parquet", ",".join(header)
+        reader = self.reader
+        reader.format = "parquet"
+        reader.first_line = ",".join(header)
         make_row = Fields(header, self.is_day_first).row
         while batch := list(islice(table, 1024)):
             rows = []
@@ -111,8 +115,7 @@ class LogFile:
                     rows.append(make_row(cells))
                 except ValueError as error:
                     reader.skipped.note(self.name, reader.number, str(error), " ".join(cells))
-            reader.requests += len(rows)
-            yield rows
+            yield reader.accept(rows)
         self.position = self.size
 
     def is_day_first(self, date: str) -> bool:
@@ -148,6 +151,7 @@ class Logs:
             self._groups.append(self._in_time_order(list(named)))
         self.files = [file for group in self._groups for _, file in group]
         self.untimed = 0
+        self.own_hosts = OwnHosts()
         self.on_progress: Callable[[float], None] = lambda share: None
 
     def __iter__(self) -> Iterator[Row]:
@@ -165,17 +169,24 @@ class Logs:
 
         Requests without a time are taken to come a second apart, from `clock` on.
         """
-        self.untimed, previous = 0, None
+        self.untimed = 0
+        previous = None
+        size = sum(file.size for file in self.files)
         groups = (merged(group, read) if len(group) != 1 else read(group[0][1]) for group in self._groups)
-        rows, size = chain.from_iterable(groups), sum(file.size for file in self.files)
+        rows = chain.from_iterable(groups)
         while batch := list(islice(rows, BATCH)):
             if not all(map(attrgetter("time"), batch)):
-                self._make_up_times(batch, previous or Row(next((r.time for r in batch if r.time), clock), "", ""))
+                first_time = next((row.time for row in batch if row.time), clock)
+                self._make_up_times(batch, previous or Row(first_time, "", ""))
             previous = batch[-1]
+            self.own_hosts.strip_referers(batch)
             yield batch
             self.on_progress(sum(file.position for file in self.files) / size)
-        if not any(file.has_requests for file in self.files):
+        with_requests = [file for file in self.files if file.has_requests]
+        if not with_requests:
             raise NoRequests(self._ignored[0] if self._ignored else "the logs hold no requests")
+        if not any(file.reader.format for file in with_requests):  # Only combined lines, beside --log-format.
+            raise NoRequests(with_requests[0].reader.why_unread())
 
     def account(self) -> Account:
         account = Account(remarks=[f"Skipped {why}" for why in self._ignored])
@@ -187,7 +198,8 @@ class Logs:
     def _make_up_times(self, batch: list[Row], previous: Row) -> None:
         for row in batch:
             if not row.time:  # A single one stays beside its neighbour.
-                row.time, row.timed = previous.time + (0 if previous.timed else CLOCK_STEP), False
+                row.time = previous.time + (0 if previous.timed else CLOCK_STEP)
+                row.timed = False
                 self.untimed += 1
             previous = row
 

@@ -11,7 +11,7 @@ from flygate.logs.harm import Harm
 from flygate.logs.order import SortedRows
 from flygate.logs.passes import Passes
 from flygate.logs.report import Report
-from flygate.logs.row import Row
+from flygate.logs.row import Headers, Row
 from flygate.logs.tally import Tally
 from flygate.logs.timeline import Timeline
 
@@ -23,9 +23,14 @@ VERDICTS_HEADER = "verdict\treason\n"
 OWN_PREFIX, OWN_REASON = "/_flygate/", "allowed-path"
 
 
+def headers_for(row: Row) -> Headers:
+    """To the gate, a Referer that is a bare path is the site's own."""
+    return ((b"referer", row.referer.encode()), *row.headers) if row.referer else row.headers
+
+
 def judge(gate: "Gate", row: Row, vouch: Callable[["Verdict"], bool] | None = None) -> "Verdict":
     client = gate.client_address(row.client, row.forwarded_for) if row.forwarded_for else row.client
-    return gate.judge(row.path, row.user_agent, client, row.method, row.time, row.headers, row.host, vouch)
+    return gate.judge(row.path, row.user_agent, client, row.method, row.time, headers_for(row), row.host, vouch)
 
 
 def play(gate: "Gate", row: Row, vouch: Callable[["Verdict"], bool] | None = None) -> "Verdict":
@@ -35,7 +40,7 @@ def play(gate: "Gate", row: Row, vouch: Callable[["Verdict"], bool] | None = Non
         if row.status in Row.SERVED:
             gate.audit(verdict, row.status, row.size or None)
     elif verdict.instructive and row.status:
-        gate.observe(verdict, row.status, row.size or None, row.headers)
+        gate.observe(verdict, row.status, row.size or None)
     return verdict
 
 

@@ -8,6 +8,15 @@ import msgspec
 
 Headers = tuple[tuple[bytes, bytes], ...]
 
+# The headers that show whose page made a browser ask, and for what.
+FETCH_HEADERS = ("accept", "sec-fetch-site", "sec-fetch-mode", "sec-fetch-dest", "sec-purpose")
+MAX_HEADER = 256
+# The question mark stands for any value, since none is kept.
+AUTHORIZATION = (b"authorization", b"?")
+COOKIE = (b"cookie", b"?")
+# What logs write where no user was named, and no credential sent.
+NOBODY = frozenset({"", "-", '""', "0", "false", "none", "null", "anonymous", "anonymoususer", "guest"})
+
 
 class Row(msgspec.Struct, gc=False, array_like=True):
     """What a log does not say is `""` or 0."""
@@ -25,7 +34,8 @@ class Row(msgspec.Struct, gc=False, array_like=True):
     category: str = ""
     bot: str = ""
     host: str = ""  # as the client sent it, so it may be anything
-    headers: Headers = ()  # those that show whose page made a browser ask
+    referer: str = ""  # A parser gives it as logged. `OwnHosts` leaves the path of the site's own page, or nothing.
+    headers: Headers = ()  # the fetch headers, and which kinds of credential were sent
     timed: bool = True  # False if the time was made up
     number: int = 0  # its place in the input, from 0, once the rows have been put in time order
 
@@ -45,11 +55,24 @@ class NotHttp(ValueError):
         super().__init__("not an HTTP request")
 
 
-def headers_of(accept: str, fetch_site: str, fetch_mode: str, fetch_dest: str) -> Headers:
-    return _headers_of(accept[:256], fetch_site[:32], fetch_mode[:32], fetch_dest[:32]) if accept or fetch_site else ()
+def fetch_headers(*values: str) -> Headers:
+    """From the logged values of `FETCH_HEADERS`, in that order."""
+    if not any(values):
+        return ()
+    return _fetch_headers(*[value[:MAX_HEADER] for value in values])
 
 
 @lru_cache(1024)
-def _headers_of(*values: str) -> Headers:
-    named = zip((b"accept", b"sec-fetch-site", b"sec-fetch-mode", b"sec-fetch-dest"), values, strict=True)
-    return tuple((name, value.encode()) for name, value in named if value not in ("", "-", "REDACTED"))
+def _fetch_headers(*values: str) -> Headers:
+    named = zip(FETCH_HEADERS, values, strict=True)
+    return tuple((name.encode(), value.encode()) for name, value in named if value not in ("", "-", "REDACTED"))
+
+
+def credential_headers(user: str = "", authorization: str = "", cookie: str = "") -> Headers:
+    """Says that credentials were sent, and not which."""
+    headers: Headers = ()
+    if user.lower() not in NOBODY or authorization.lower() not in NOBODY:
+        headers += (AUTHORIZATION,)
+    if cookie.lower() not in NOBODY:
+        headers += (COOKIE,)
+    return headers

@@ -5,21 +5,21 @@ from collections import defaultdict
 from contextlib import suppress
 
 from flygate.logs.fields import address_in, split_request
-from flygate.logs.row import NotHttp, Row, ServerMessage, headers_of
+from flygate.logs.row import FETCH_HEADERS, NotHttp, Row, ServerMessage, credential_headers, fetch_headers
 from flygate.logs.times import TableTimes, common_log_time, iso_time
 
 COMBINED = re.compile(
     r"""(?x) (?> ((?:[^ ]++[ ]++){0,8}?)         # a virtual host, forwarded addresses, or a logger's prefix
-    "?([^ ]*+)[ ](?:-[ ].{0,256}?|([^ ]++)[ ][^ ]++) # client, identd and user, whose name may hold spaces
+    "?([^ ]*+)[ ](?:-[ ](.{0,256}?)|([^ ]++)[ ]([^ ]++)) # client, identd and user, whose name may hold spaces
     [ ]\[(\d[^]]{19,39}+)\][ ]" )           # Once the time is found, there is no going back.
     ([A-Za-z-]++)[ ](?:([^"]+)[ ](?:HTTP/[\d.]++|\d(?:\.\d)?)|(/[^ "]*+))"  # HTTP/0.9 names no version
     [ ](\d\d\d)[ ](?:(\d{1,18}+)|-)
-    (?:[ ]"[^"]*+"(?:[ ]"([^"]*+)"(?:[ ]"([^"]*+)"(?:[ ]"[^"]*+")*+)?+)?+)?+(?![ ]")  # referrer, User-Agent, more
+    (?:[ ]"([^"]*+)"(?:[ ]"([^"]*+)"(?:[ ]"([^"]*+)"(?:[ ]"[^"]*+")*+)?+)?+)?+(?![ ]")  # Referer, User-Agent, more
     """
 )
 ANSWERED = re.compile(r'\] "(?![A-Z]+ [^"]+ HTTP/)[^"]*" [345]\d\d [\d-]+(?:$| "-" "-")')
 PAIR = re.compile(r'(?<!\S)([\w.-]++)=(?:"([^"]*+)"|(\S*+))')
-HEADER_NAMES = "accept", "sec_fetch_site", "sec_fetch_mode", "sec_fetch_dest"
+FETCH_FIELDS = [name.replace("-", "_") for name in FETCH_HEADERS]
 HOST = re.compile(r"(?:[\w-]+\.)+[A-Za-z][\w-]*(?::\d+)?")
 ESCAPE = re.compile(rb"\\x([0-9a-fA-F]{2})")
 ADDRESS = r"(?:\d{1,3}(?:\.\d{1,3}){3}|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)"
@@ -33,6 +33,7 @@ ANY_TIME = re.compile(
 )
 ANY_ADDRESS = re.compile(r"(?<![\w.:/])(?:\d{1,3}(?:\.\d{1,3}){3}|(?=[\da-f:]*::|(?:\w+:){7})[\da-f:]{3,45})(?![\w.])")
 AGENT = re.compile(r"[A-Za-z][\w .!-]*+(?:/\d|/v\d| ?\()")
+REFERER = re.compile(r"https?://\S+$")
 read_time = TableTimes(bool).read
 
 
@@ -41,9 +42,11 @@ def parse_combined(line: str) -> Row:
     has_escapes = "\\" in line
     if not (match := COMBINED.match(hide_quotes(line) if has_escapes else line)):
         raise NotHttp if ANSWERED.search(hide_quotes(line)) else ValueError("not a whole log line")
-    before, client, ident, stamp, method, target, old_target, status, size, agent, extra = match.groups("")
+    before, client, user, ident, ident_user, stamp, method, target, old_target, status, size, referer, agent, extra = (
+        match.groups("")
+    )
     if has_escapes:
-        target, agent = unescape(target), unescape(agent)
+        target, referer, agent = map(unescape, (target, referer, agent))
     row = Row(
         common_log_time(stamp),
         method,
@@ -53,17 +56,29 @@ def parse_combined(line: str) -> Row:
         "" if agent == "-" else agent,
         int(size) if size else 0,
         extra if len(extra) > 1 and ENDS_IN_ADDRESS.fullmatch(extra) else "",
+        referer="" if referer == "-" else referer,
     )
     if before or ident:
-        words = [ident, *before.split()]  # lighttpd writes the host in identd's place.
-        while words[-1].endswith(",") and len(words) > 1:  # X-Forwarded-For stands in the client's place.
-            row.forwarded_for = f"{words.pop()} {row.forwarded_for}".rstrip(", ")
-        row.host = words[-1] if HOST.fullmatch(words[-1]) else ""
+        read_leading_words(row, [ident, *before.split()])  # lighttpd writes the host in identd's place.
     if match.end() < match.endpos and "=" in (rest := match.string[match.end() :]):
-        named = defaultdict(str, {name: stated(quoted or bare) for name, quoted, bare in PAIR.findall(rest)})
-        row.host, row.forwarded_for = named["host"] or row.host, named["x_forwarded_for"] or row.forwarded_for
-        row.headers = headers_of(*(named[name] for name in HEADER_NAMES))
+        read_trailing_pairs(row, rest, user or ident_user)
+    elif user != "-":
+        row.headers = credential_headers(user or ident_user)
     return row
+
+
+def read_leading_words(row: Row, words: list[str]) -> None:
+    while words[-1].endswith(",") and len(words) > 1:  # X-Forwarded-For stands in the client's place.
+        row.forwarded_for = f"{words.pop()} {row.forwarded_for}".rstrip(", ")
+    row.host = words[-1] if HOST.fullmatch(words[-1]) else ""
+
+
+def read_trailing_pairs(row: Row, pairs: str, user: str) -> None:
+    named = defaultdict(str, {name: stated(quoted or bare) for name, quoted, bare in PAIR.findall(pairs)})
+    row.host = named["host"] or row.host
+    row.forwarded_for = named["x_forwarded_for"] or row.forwarded_for
+    row.headers = fetch_headers(*[named[name] for name in FETCH_FIELDS])
+    row.headers += credential_headers(user, named["authorization"], named["cookie"])
 
 
 def parse_alb(line: str) -> Row:
@@ -72,7 +87,8 @@ def parse_alb(line: str) -> Row:
     _, stamp, _, peer, _, _, _, _, status, _, _, size = head.split()
     method, url = split_request(request)
     host, _, target = url.partition("://")[2].partition("/")
-    client, agent = without_port(peer), unescape(stated(user_agent))
+    client = without_port(peer)
+    agent = unescape(stated(user_agent))
     return Row(iso_time(stamp), method, unescape(f"/{target}"), number(status), client, agent, number(size), host=host)
 
 
@@ -86,7 +102,8 @@ def parse_uvicorn(line: str) -> Row:
     if request.startswith("WebSocket "):
         if answer != "[accepted]":
             raise ServerMessage
-        request, answer = f"GET {request[10:]}", "101"
+        request = request.replace("WebSocket", "GET", 1)
+        answer = "101"
     if not (UVICORN_ANSWER.fullmatch(answer) and (":" in peer or not peer)):
         raise ValueError("not a whole log line")
     method, target = split_request(request)
@@ -102,8 +119,10 @@ def parse_other(line: str) -> Row:
     if line.count('"') % 2 or not (match := ANY_REQUEST.search(line)):
         raise ValueError("not a whole log line")
     method, target = split_request(match[1])
-    head, quoted = line[: match.start()], line[match.end() :].split('"')[1::2]
-    stamp, address = ANY_TIME.search(head), ANY_ADDRESS.search(head)
+    head = line[: match.start()]
+    quoted = line[match.end() :].split('"')[1::2]
+    stamp = ANY_TIME.search(head)
+    address = ANY_ADDRESS.search(head)
     return Row(
         read_time(stamp[0]) if stamp else 0.0,
         "GET" if method == "-" else method,  # Granian's websockets
@@ -112,6 +131,7 @@ def parse_other(line: str) -> Row:
         address[0] if address else "",
         unescape(next(filter(AGENT.match, quoted), "")),
         int(match[3] or 0),
+        referer=unescape(next(filter(REFERER.match, quoted), "")),
     )
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 
-from flygate.logs.row import Row
+from flygate.logs.row import AUTHORIZATION, COOKIE, Row
 from flygate.masking import mask_text
 
 MAX_COUNTED = 10_000
@@ -18,6 +18,7 @@ class Survey:
         self.served: Counter[str] = Counter()  # by host
         self.forwarders: Counter[str] = Counter()  # the peers that sent an X-Forwarded-For
         self.lacks_clients: bool | None = None  # None before the first row
+        self.has_credentials = False
 
     def watch(self, batches: Iterable[list[Row]]) -> Iterator[list[Row]]:
         for rows in batches:
@@ -27,6 +28,8 @@ class Survey:
     def add(self, rows: list[Row]) -> None:
         if rows and self.lacks_clients is not False:
             self.lacks_clients = not any(row.client or row.forwarded_for for row in rows)
+        if not self.has_credentials and any(map(attrgetter("headers"), rows)):
+            self.has_credentials = any(AUTHORIZATION in row.headers or COOKIE in row.headers for row in rows)
         if any(map(attrgetter("host"), rows)):
             # A default server gives its home page to any Host that a stranger makes up, so that shows nothing.
             served = (row.host[:300] for row in rows if row.status in Row.SERVED and row.path[:2] not in ("/", "/?"))

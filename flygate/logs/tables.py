@@ -7,7 +7,8 @@ from itertools import repeat
 from pathlib import Path
 
 from flygate.errors import InputError, missing_extra
-from flygate.logs.fields import Fields
+from flygate.logs.encodings import SHOW_THE_ENCODING
+from flygate.logs.fields import Fields, plain_name
 from flygate.logs.row import Row
 
 DELIMITERS = "\t,;|"
@@ -23,7 +24,8 @@ class Table:
     """The parser for the lines under a header."""
 
     def __init__(self, header: str, delimiter: str, is_day_first: Callable[[str], bool]) -> None:
-        self._header, self._delimiter = header, delimiter
+        self._header = header
+        self._delimiter = delimiter
         self._feed: list[str] = []
         self._csv = csv.reader(iter(self._feed.pop, None), delimiter=delimiter, skipinitialspace=True)
         self._width = 0
@@ -99,6 +101,7 @@ def parquet_cells(path: Path) -> Iterator[list[str]]:
             if not fields.has_path:
                 raise InputError(f"{path} has no column named path, only: {', '.join(names)}")
             wanted = [names[place] for place in fields.places.values() if place >= 0]
+            wanted += [name for name in names if plain_name(name) in SHOW_THE_ENCODING and name not in wanted]
             yield wanted
             for batch in file.iter_batches(4096, columns=wanted, use_threads=False):
                 # Without its zone a timestamp is in UTC, and far quicker to spell.

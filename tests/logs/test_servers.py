@@ -1,12 +1,13 @@
 import json
 from datetime import UTC, datetime
 
+import msgspec
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from flygate.logs.lines import LineReader
-from flygate.logs.row import Row
+from flygate.logs.row import AUTHORIZATION, Row
 from flygate.logs.servers import parse_combined
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC).timestamp()
@@ -68,15 +69,29 @@ LOGS = {
     "iis": f"#Software: IIS\n{FIELDS}\n2026-03-01 12:00:00 192.0.2.9 POST /a%20b x=1 404 77 {AGENT.replace(' ', '+')}",
     "cloudfront": f"#Version: 1.0\n{FIELDS} x-edge-location\n"
     + f"2026-03-01 12:00:00 192.0.2.9 POST /a%2520b x=1 404 77 {AGENT.replace(' ', '%2520')} AMS1".replace(" ", "\t"),
+    "cloudfront json": json.dumps(
+        {"date": "2026-03-01", "time": "12:00:00", "c-ip": "192.0.2.9", "cs-method": "POST", "sc-status": "404"}
+        | {"cs-uri-stem": "/a%2520b", "cs-uri-query": "x=1", "sc-bytes": "77", "cs(Cookie)": "-"}
+        | {"cs(User-Agent)": AGENT.replace(" ", "%20")}
+    ),
+    "discourse": f'[01/Mar/2026:12:00:00 +0000] "-" 192.0.2.9 "POST /a%20b?x=1 HTTP/2.0" "{AGENT}" "topics/show" 404 77 '
+    '"-" 0.094 0.094 "-" "-" "-"',
+    "older discourse": f'[01/Mar/2026:12:00:00 +0000] 192.0.2.9 "POST /a%20b?x=1 HTTP/1.1" "{AGENT}" "-" 404 77 '
+    '"-" 0.002, 0.094 0.096 "-"',
     "alb": "h2 2026-03-01T12:00:00.000000Z app/x/1 192.0.2.9:5000 10.0.0.2:80 0.1 0.1 0.1 404 404 12 77 "
     f'"POST https:///a%20b?x=1 HTTP/2.0" "{AGENT}" - - arn "Root=1" "-"',
 }
 
 
+def expected_from(name):
+    names_a_user = name in ("user name with spaces", "identd")
+    return msgspec.structs.replace(EXPECTED, headers=(AUTHORIZATION,)) if names_a_user else EXPECTED
+
+
 @pytest.mark.parametrize("name", LOGS)
 def test_every_format_gives_the_same_request(read, name):
     rows, account = read(LOGS[name] + "\n")
-    assert rows == [EXPECTED]
+    assert rows == [expected_from(name)]
     assert account.malformed == 0
 
 
@@ -98,9 +113,9 @@ WRAPPERS = {
 
 @pytest.mark.parametrize("wrapper", WRAPPERS)
 def test_every_format_is_read_in_every_wrapper(read, wrapper):
-    for log in LOGS.values():
+    for name, log in LOGS.items():
         rows, account = read("".join(WRAPPERS[wrapper](line) + "\n" for line in log.split("\n") * 2))
-        assert (rows, account.malformed) == ([EXPECTED] * 2, 0), log
+        assert (rows, account.malformed) == ([expected_from(name)] * 2, 0), log
 
 
 @pytest.mark.parametrize("prefix", ["17:", "access.log:17:"])
@@ -232,5 +247,5 @@ def test_a_damaged_line_is_read_or_counted_and_harms_no_other(name, start, lengt
     damaged = good[:start] + insert + good[start + length :]
     reader = LineReader("log", bool)
     rows = reader.read([*head, good, damaged, good])
-    assert rows[0] == rows[-1] == EXPECTED
+    assert rows[0] == rows[-1] == expected_from(name)
     assert len(rows) + reader.skipped.malformed + reader.skipped.server_messages == 3
