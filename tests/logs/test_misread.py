@@ -18,7 +18,7 @@ def test_haproxys_http_2_targets_are_paths(read, request_line):
 
 
 def test_allow_covers_haproxys_http_2_targets(report):
-    Path("log").write_text(LOGS["haproxy"].replace(f"{TARGET} HTTP/1.1", "https://a.example/files/.env HTTP/2.0"))
+    Path("log").write_text(LOGS["haproxy"].replace(f"{TARGET} HTTP/1.1", "https://a.example/files/a.php HTTP/2.0"))
     assert list(report("log", "--allow", "/files")["by_reason"]) == ["allowed-path"]
 
 

@@ -27,7 +27,7 @@ WITH_A_REFERER = {
     "haproxy": LOGS["haproxy"].replace("{", f"{{a.example|{PAGE}|"),
     "proxy manager": LOGS["proxy manager"].removesuffix('"-"') + f'"{PAGE}"',
     "discourse": LOGS["discourse"].replace('77 "-"', f'77 "{PAGE}"'),
-    "unknown": LOGS["unknown"].replace("https://a.example", PAGE),
+    "unknown": LOGS["unknown"].replace('"-"', f'"{PAGE}"'),
     "iis": f"#Fields: cs-uri-stem cs(Referer)\n/a {PAGE}",
     "cloudfront": f"#Fields: cs-uri-stem cs(Referer) x-edge-location\n/a\t{PAGE.replace('%', '%25')}\tAMS1",
     "cloudfront json": json.dumps({"cs-uri-stem": "/a", "cs(Referer)": PAGE.replace("%", "%25")}),

@@ -53,7 +53,7 @@ LOGS = {
         | {"headers": {"user-agent": AGENT, "client": "10.0.0.1", "path": "/forged"}}
     ),
     "logfmt": f'ts={NOON} method=POST path="/a%20b?x=1" fwd="192.0.2.9" status=404 bytes=77 ua="{AGENT}"',
-    "unknown": f'2026-03-01 12:00:00 web 192.0.2.9 "POST /a%20b?x=1 HTTP/1.1" 404 77 0.2 "https://a.example" "{AGENT}"',
+    "unknown": f'2026-03-01 12:00:00 web 192.0.2.9 "POST /a%20b?x=1 HTTP/1.1" 404 77 0.2 "-" "{AGENT}"',
     "docker prefix": f"web-1  | {COMBINED}",
     "user name with spaces": COMBINED.replace("- - [", "- a [b] c ["),
     "empty user name": COMBINED.replace("- - [", '- "" ['),
@@ -74,8 +74,8 @@ LOGS = {
         | {"cs-uri-stem": "/a%2520b", "cs-uri-query": "x=1", "sc-bytes": "77", "cs(Cookie)": "-"}
         | {"cs(User-Agent)": AGENT.replace(" ", "%20")}
     ),
-    "discourse": f'[01/Mar/2026:12:00:00 +0000] "-" 192.0.2.9 "POST /a%20b?x=1 HTTP/2.0" "{AGENT}" "topics/show" 404 77 '
-    '"-" 0.094 0.094 "-" "-" "-"',
+    "discourse": f'[01/Mar/2026:12:00:00 +0000] "-" 192.0.2.9 "POST /a%20b?x=1 HTTP/2.0" "{AGENT}" "topics/show" 404 '
+    '77 "-" 0.094 0.094 "-" "-" "-"',
     "older discourse": f'[01/Mar/2026:12:00:00 +0000] 192.0.2.9 "POST /a%20b?x=1 HTTP/1.1" "{AGENT}" "-" 404 77 '
     '"-" 0.002, 0.094 0.096 "-"',
     "alb": "h2 2026-03-01T12:00:00.000000Z app/x/1 192.0.2.9:5000 10.0.0.2:80 0.1 0.1 0.1 404 404 12 77 "
