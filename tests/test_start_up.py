@@ -68,3 +68,4 @@ def test_of_workers_that_start_together_with_a_cold_cache_one_compiles_each_kern
     assert [result.stdout.split()[-2:] for result in results] == [["lookalike", "0"]] * 3, results
     saved = re.findall("data saved to (.*)", "".join(result.stdout for result in results))
     assert len(saved) == len(set(saved)) > 5
+    assert "data saved" not in run(SERVES, **settings).stdout

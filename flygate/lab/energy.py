@@ -9,7 +9,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from flygate.jit import kernel
+from flygate.jit import kernel, step
 
 States = NDArray[np.float32]
 Floats = NDArray[np.float64]
@@ -91,7 +91,7 @@ class Network:
         return self.energy(means) - temperature * entropy
 
 
-@kernel
+@step
 def _logistic(x: np.float32) -> np.float32:
     """Within 1e-6 of the real one. A call to exp would stop the loop around it from being vectorised."""
     one = np.float32(1)
