@@ -3,7 +3,9 @@
 import functools
 import re
 
-HTML, JSON, TEXT = b"text/html; charset=utf-8", b"application/json", b"text/plain; charset=utf-8"
+HTML = b"text/html; charset=utf-8"
+JSON = b"application/json"
+TEXT = b"text/plain; charset=utf-8"
 MAX_ACCEPT = 512
 
 _KINDS = {b"text/html": HTML, b"application/xhtml+xml": HTML, b"application/json": JSON, b"text/plain": TEXT}
@@ -17,11 +19,14 @@ def preferred(accept: bytes) -> bytes:
 
 @functools.lru_cache(maxsize=256)
 def _preferred(accept: bytes) -> bytes:
-    best, best_quality = TEXT, 0.0
+    best = TEXT
+    best_quality = 0.0
     for item in accept.lower().split(b","):
         name = item.partition(b";")[0].strip()
         kind = JSON if name.endswith(b"+json") else _KINDS.get(name)
-        quality = float(stated[1]) if (stated := _QUALITY.search(item)) else 1.0
+        stated = _QUALITY.search(item)
+        quality = float(stated[1]) if stated else 1.0
         if kind and quality > best_quality:
-            best, best_quality = kind, quality
+            best = kind
+            best_quality = quality
     return best

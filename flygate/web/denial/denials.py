@@ -1,41 +1,38 @@
 """Denials and Continue, for any interface."""
 
 import logging
+import math
 import re
-import time
 from typing import TYPE_CHECKING
-from urllib.parse import parse_qsl, quote
 
 import msgspec
 
-from flygate.gate import Headers, Verdict
+from flygate.gate import Headers, Reason, Verdict
 from flygate.gate.options import PathOption, setting
-from flygate.web.denial import passes, targets
+from flygate.web.denial import notices, passes, responses, targets
 from flygate.web.denial.accept import HTML, JSON, TEXT, preferred
+from flygate.web.denial.continuing import Continuing, continue_url
 from flygate.web.denial.log import log_denial, logger
-from flygate.web.denial.page import CERTAIN, GUESSED, GUESSED_FORM, Page, checked_contact
+from flygate.web.denial.page import Page, checked_contact
 from flygate.web.exchange import Answer, Asked, header
 
 if TYPE_CHECKING:
     from flygate.gate import Gate
 
-CONTINUE_PATH = "/_flygate/continue"
-MAX_CONTINUE_URL = 4000  # gunicorn refuses a request line of over 4,094 bytes.
-
 _ADVICE = "If this is a mistake, tell the site's owner this id"
-_ID = re.compile(r"[0-9a-f]{1,32}")
-_NO_STORE = (b"cache-control", b"no-store")
+_WAIT = re.compile(r"wait-([0-9]{1,9})")  # A held client's ticket, in seconds.
+# Each of these may be the reason only because the site has the file.
+_TELLING_REASONS = frozenset({Reason.EXPOSURE, Reason.SECRET, Reason.PUNISHED})
 
 
 class Denials:
     def __init__(self, gate: "Gate", contact: str | None = None, template: PathOption = None) -> None:
         self._gate = gate
-        contact = checked_contact(setting("contact", contact))
-        self._page = Page(setting("denial_template", template), contact)
-        escaped = contact.replace("%", "%%")
-        text = f"Forbidden. {_ADVICE}: %s\n" + (f"Contact: {escaped}\n" if contact else "")
-        fields = {"error": "Forbidden", "message": f"{_ADVICE}.", "id": "%s", "contact": escaped or None}
-        self._brief_bodies = {TEXT: text.encode(), JSON: msgspec.json.encode(fields)}
+        self._contact = checked_contact(setting("contact", contact))
+        self._page = Page(setting("denial_template", template), self._contact)
+        self._continuing = Continuing(gate, self._page)
+        escaped_contact = self._contact.replace("%", "%%")
+        self._brief_formats = {kind: _brief_body(kind, "%s", escaped_contact) for kind in (TEXT, JSON)}
 
     def enforces(self, verdict: Verdict) -> bool:
         """Log a denial, and say whether it takes effect."""
@@ -44,85 +41,86 @@ class Denials:
         return verdict.enforced
 
     def answer(self, verdict: Verdict, asked: Asked) -> Answer:
-        """The 403, as HTML, JSON or text."""
-        return self.brief(verdict.id, asked.method, asked.headers) or self._html(
-            verdict.id, self.ticket(verdict), asked
-        )
+        """The 403, or a held password guesser's 429, as HTML, JSON or text."""
+        return self.brief(verdict, asked.method, asked.headers) or self._html(verdict.id, self.ticket(verdict), asked)
 
-    def brief(self, denial_id: str, method: str, headers: Headers) -> Answer | None:
-        """The 403 for a program, which needs no `Asked`. None for a browser."""
+    def brief(self, verdict: Verdict, method: str, headers: Headers) -> Answer | None:
+        """`answer` for a program, which needs no `Asked`. None for a browser."""
         kind = preferred(header(headers, b"accept"))
         if kind is HTML:
             return None
-        return _forbidden(kind, self._brief_bodies[kind] % denial_id.encode(), denial_id, method)
+        if isinstance(verdict, str):  # TRANSITION
+            return self._brief(kind, verdict, 0, method)
+        return self._brief(kind, verdict.id, _seconds_to_wait(verdict), method)
 
     def ticket(self, verdict: Verdict) -> str:
-        """What the page's form sends to earn a pass. Empty unless the gate only guessed."""
-        if not verdict.guessed:
+        """What the page needs beside the id: what its form sends to earn a pass, a time to wait, or nothing."""
+        if seconds := _seconds_to_wait(verdict):
+            return f"wait-{seconds}"
+        is_decoy = self._needs_decoy(verdict)
+        if not (verdict.guessed or is_decoy):
             return ""
         ticket = passes.Ticket(int(verdict.time) + passes.TICKET_LASTS, verdict.id, verdict.site, verdict.pattern)
-        return passes.write_ticket(self._gate.signing_key, ticket, verdict.headers)
+        return passes.write_ticket(self._gate.signing_key, ticket, verdict.headers, is_decoy)
 
     def page(self, denial_id: str, ticket: str, asked: Asked) -> Answer:
         """`answer`, for a proxy that asks for the page in a second request. Anyone may have written its arguments."""
-        denial_id = denial_id if _ID.fullmatch(denial_id) else "none"
-        ticket = ticket if passes.TICKET.fullmatch(ticket) else ""
-        return self.brief(denial_id, asked.method, asked.headers) or self._html(denial_id, ticket, asked)
+        denial_id = responses.checked_id(denial_id)
+        kind = preferred(header(asked.headers, b"accept"))
+        if kind is HTML:
+            return self._html(denial_id, ticket, asked)
+        return self._brief(kind, denial_id, _seconds_in(ticket), asked.method)
 
     def redeem(self, asked: Asked) -> Answer:
-        """Continue was pressed. A stale ticket earns nothing, but leads on to the address, and so to a new one.
-
-        It is never a 2xx, which a proxy that asks by forward auth would take for a yes.
-        """
-        home, headers = targets.home(asked), [(b"content-length", b"0"), _NO_STORE]
-        if asked.method != "POST":  # Crawlers and link checkers follow addresses, but press no buttons.
-            return Answer(303, [(b"location", home.encode()), *headers], b"")
-        fields = dict(parse_qsl(asked.target.partition(b"?")[2].decode("latin-1")))
-        key, now = self._gate.signing_key, time.time()
-        if ticket := passes.read_ticket(key, fields.get("ticket", ""), asked.headers, now):
-            cookie = passes.pass_cookie(key, ticket.site, asked.headers, now, home[:-1] or "/", asked.secure)
-            headers.append((b"set-cookie", cookie))
-            self._count(ticket, asked)
-        location = targets.on_this_site(fields.get("to", home).encode())
-        return Answer(303, [(b"location", location.encode()), *headers], b"")
+        """The answer to any request for `CONTINUE_PATH`."""
+        return self._continuing.answer(asked)
 
     def vouch(self, verdict: Verdict) -> bool:
         """For `Gate.judge`: whether the request carries a pass."""
-        for name, _ in verdict.headers:
-            if len(name) == 6 and name.lower() == b"cookie":  # Few scanners send one.
-                return passes.holds_pass(self._gate.signing_key, verdict.site, verdict.headers, verdict.time)
-        return False
+        if not header(verdict.headers, b"cookie"):  # Few scanners send one.
+            return False
+        return passes.holds_pass(self._gate.signing_key, verdict.site, verdict.headers, verdict.time)
+
+    def _needs_decoy(self, verdict: Verdict) -> bool:
+        """A caught scanner is offered Continue for a file that is not there, so it must be for one that is, too.
+
+        A secret's name is refused either way. Whoever has pressed Continue already is told that it does not help.
+        """
+        could_tell = (
+            getattr(verdict, "caught", False) and verdict.reason in _TELLING_REASONS and not verdict.names_secret
+        )
+        return could_tell and not self.vouch(verdict)
+
+    def _brief(self, kind: bytes, denial_id: str, seconds: int, method: str) -> Answer:
+        if not seconds:
+            return responses.forbidden(kind, self._brief_formats[kind] % denial_id.encode(), denial_id, method)
+        body = _brief_body(kind, denial_id, self._contact, seconds)
+        return responses.with_wait(responses.forbidden(kind, body, denial_id, method), seconds)
 
     def _html(self, denial_id: str, ticket: str, asked: Asked) -> Answer:
-        home, case, url = targets.home(asked), CERTAIN, ""
-        if ticket:
-            case = GUESSED if targets.is_repeatable(asked) else GUESSED_FORM
-            url = _continue_url(home, ticket, targets.wanted(asked))
-        return _forbidden(HTML, self._page.render(case, denial_id, home, url), denial_id, asked.method)
-
-    def _count(self, ticket: passes.Ticket, asked: Asked) -> None:
-        logger.info("Continue was pressed [id %s].", ticket.denial_id)
-        try:
-            user_agent = header(asked.headers, b"user-agent").decode("latin-1")
-            self._gate.note_continue(ticket.pattern, ticket.site, ticket.denial_id, user_agent)
-        except Exception:
-            logger.exception("The gate failed to count a use of Continue.")
+        if seconds := _seconds_in(ticket):
+            return responses.with_wait(responses.page(self._page, notices.held(seconds), denial_id, asked), seconds)
+        if not passes.TICKET.fullmatch(ticket):
+            return responses.page(self._page, notices.CERTAIN, denial_id, asked)
+        notice = notices.GUESSED if targets.is_repeatable(asked) else notices.GUESSED_FORM
+        return responses.page(self._page, notice, denial_id, asked, continue_url(ticket, asked))
 
 
-def _continue_url(home: str, ticket: str, wanted: str) -> str:
-    """All is in the address, since a proxy that asks by forward auth does not pass a body on."""
-    for target in wanted, wanted.partition("?")[0], home:
-        url = f"{home[:-1]}{CONTINUE_PATH}?ticket={ticket}&to={quote(target)}"
-        if len(url) <= MAX_CONTINUE_URL:
-            break
-    return url
+def _seconds_to_wait(verdict: Verdict) -> int:
+    """0 unless the client is held."""
+    return math.ceil(verdict.retry_after) if getattr(verdict, "retry_after", 0) else 0
 
 
-def _forbidden(kind: bytes, body: bytes, denial_id: str, method: str) -> Answer:
-    headers = [
-        (b"content-type", kind),
-        (b"content-length", b"%d" % len(body)),
-        _NO_STORE,
-        (b"x-flygate-id", denial_id.encode()),
-    ]
-    return Answer(403, headers, b"" if method == "HEAD" else body)
+def _seconds_in(ticket: str) -> int:
+    wait = _WAIT.fullmatch(ticket)
+    return int(wait[1]) if wait else 0
+
+
+def _brief_body(kind: bytes, denial_id: str, contact: str, seconds: int = 0) -> bytes:
+    error = "Too Many Requests" if seconds else "Forbidden"
+    advice = f"{notices.held(seconds).message} {_ADVICE}" if seconds else _ADVICE
+    if kind is JSON:
+        fields = {"error": error, "message": f"{advice}.", "id": denial_id, "contact": contact or None}
+        return msgspec.json.encode({**fields, "retry_after": seconds} if seconds else fields)
+    contact_line = f"Contact: {contact}\n" if contact else ""
+    return f"{error}. {advice}: {denial_id}\n{contact_line}".encode()

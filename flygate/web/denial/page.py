@@ -1,25 +1,31 @@
 """The denial's HTML, from our template or the owner's."""
 
+import base64
+import functools
+import hashlib
 import html
 import re
 from importlib.resources import files
 from pathlib import Path
 
 from flygate.errors import InputError
+from flygate.web.denial.notices import CERTAIN, GUESSED, GUESSED_FORM, Notice
 
-MAX_TEMPLATE, MAX_CONTACT = 256 * 1024, 300
+MAX_TEMPLATE = 256 * 1024
+MAX_CONTACT = 300
+MAX_PREPARED = 32  # Notices. Those of held clients differ in their time.
 
-# A title and a message for each case.
-CERTAIN = (
-    "This request was refused",
-    "Either this address is private, or the site’s owner has closed it to your browser or network.",
-)
-GUESSED = (
-    "One more step",
-    "This site turns away programs that search it for weak spots, and your request looked like one of theirs. "
-    "If you are a person, we are sorry. Continue lets you in, with a cookie.",
-)
-GUESSED_FORM = (GUESSED[0], f"{GUESSED[1]} What you sent has not arrived, so please send it again afterwards.")
+# Only the browser knows the #fragment. Once it is on the form's address, each redirect hands it on.
+_KEEP_FRAGMENT = "this.action=this.action.split('#')[0]+location.hash"
+_BACK_TO_FORM = "history.go(-2)"
+_FORM = f'<form method="post" action="%(url)s" onsubmit="{_KEEP_FRAGMENT}"><button>{{}}</button></form>'
+# With the label that each has by default.
+_CONTROLS = {
+    "": ("", ""),
+    "continue": (_FORM, "Continue"),
+    "try again": ('<p><a href="%(url)s">{}</a></p>', "Try again"),
+    "back": (f'<p><button class="back" onclick="{_BACK_TO_FORM}">{{}}</button></p>', "Back to the form"),
+}
 
 _FIELDS = ("continue", "id", "home", "contact", "title", "message")
 _FIELD = re.compile(r"\{\{\s*(\w+)([^{}]*)\}\}")
@@ -28,22 +34,36 @@ _LINK = re.compile(r"(?:https?://|tel:|/)\S+", re.I)
 
 
 class Page:
-    """The template is checked and filled in once, as far as it can be."""
+    """A template is checked at start-up, and filled in once for each notice, as far as it can be."""
 
     def __init__(self, template_file: str, contact: str) -> None:
-        template = (
-            _read(template_file) if template_file else files(__package__).joinpath("page.html").read_text("utf-8")
-        )
-        names = {name for name, _ in _FIELD.findall(template)}
-        if unknown := sorted(names.difference(_FIELDS)):
-            raise InputError(f"denial_template has {{{{{unknown[0]}}}}}, which is none of {', '.join(_FIELDS)}")
-        if "continue" not in names:
-            raise InputError("denial_template needs {{continue}} where the button goes, or nobody can use Continue")
-        self._formats = {case: _prepare(template, case, contact) for case in (CERTAIN, GUESSED, GUESSED_FORM)}
+        self._contact = contact
+        self._template = _read(template_file) if template_file else _built_in()
+        self._shows_message = "message" in _checked_fields(self._template)
+        self._prepared = functools.lru_cache(MAX_PREPARED)(self._prepare)
 
-    def render(self, case: tuple[str, str], denial_id: str, home: str, continue_url: str) -> bytes:
-        blanks = {b"id": denial_id, b"home": html.escape(home), b"action": html.escape(continue_url)}
-        return self._formats[case] % {name: value.encode() for name, value in blanks.items()}
+    def render(self, notice: Notice, denial_id: str, home: str, url: str = "") -> bytes:
+        """`url` is where the notice's control leads."""
+        blanks = {b"id": denial_id.encode(), b"home": html.escape(home).encode(), b"url": html.escape(url).encode()}
+        return self._prepared(notice) % blanks
+
+    def _prepare(self, notice: Notice) -> bytes:
+        """A format for `%`. An owner's own words fit a denial, but cannot say to wait, go back or allow cookies."""
+        fits_template = self._shows_message or notice in (CERTAIN, GUESSED, GUESSED_FORM)
+        template = self._template if fits_template else _built_in()
+        filled = _FIELD.sub(lambda field: self._fill(notice, field[1], field[2].strip()), template.replace("%", "%%"))
+        return filled.encode()
+
+    def _fill(self, notice: Notice, field: str, label: str) -> str:
+        """Words after a field's name are its label, so that a template can be in any language."""
+        if field == "continue":
+            markup, default_label = _CONTROLS[notice.control]
+            has_own_label = label and notice.control == "continue"
+            return markup.format(label if has_own_label else default_label)
+        if field == "contact":
+            link = _linked(self._contact).replace("%", "%%")
+            return f"{label} {link}".strip() if link else ""
+        return {"id": "%(id)s", "home": "%(home)s", "title": notice.title, "message": notice.message}[field]
 
 
 def checked_contact(contact: str) -> str:
@@ -53,22 +73,21 @@ def checked_contact(contact: str) -> str:
     return contact
 
 
-def _prepare(template: str, case: tuple[str, str], contact: str) -> bytes:
-    """A format for `%`. Words after a field's name are its label, so that a template can be in any language."""
+@functools.cache
+def _built_in() -> str:
+    """Its content policy lets only our two handlers run."""
+    digests = (hashlib.sha256(script.encode()).digest() for script in (_KEEP_FRAGMENT, _BACK_TO_FORM))
+    sources = " ".join(f"'sha256-{base64.b64encode(digest).decode()}'" for digest in digests)
+    return files(__package__).joinpath("page.html").read_text("utf-8").replace("SCRIPT_HASHES", sources)
 
-    def fill(field: re.Match[str]) -> str:
-        label = field[2].strip()
-        form = f'<form method="post" action="%(action)s"><button>{label or "Continue"}</button></form>'
-        return {
-            "continue": "" if case is CERTAIN else form,
-            "id": "%(id)s",
-            "home": "%(home)s",
-            "contact": f"{label} {_linked(contact).replace('%', '%%')}".strip() if contact else "",
-            "title": case[0],
-            "message": case[1],
-        }[field[1]]
 
-    return _FIELD.sub(fill, template.replace("%", "%%")).encode()
+def _checked_fields(template: str) -> set[str]:
+    names = {name for name, _ in _FIELD.findall(template)}
+    if unknown := sorted(names.difference(_FIELDS)):
+        raise InputError(f"denial_template has {{{{{unknown[0]}}}}}, which is none of {', '.join(_FIELDS)}")
+    if "continue" not in names:
+        raise InputError("denial_template needs {{continue}} where the button goes, or nobody can use Continue")
+    return names
 
 
 def _linked(contact: str) -> str:

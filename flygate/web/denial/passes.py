@@ -29,18 +29,25 @@ class Ticket(msgspec.Struct, array_like=True):
     pattern: str
 
 
-def write_ticket(key: bytes, ticket: Ticket, headers: Headers) -> str:
+def write_ticket(key: bytes, ticket: Ticket, headers: Headers, as_decoy: bool = False) -> str:
+    """A decoy earns a pass too, though none that lifts its own denial. Only its signature tells it apart."""
     content = base64.urlsafe_b64encode(msgspec.msgpack.encode(ticket)).rstrip(b"=")
-    return f"{content.decode()}.{_sign(key, b'ticket', content, headers)}"
+    return f"{content.decode()}.{_sign(key, b'decoy' if as_decoy else b'ticket', content, headers)}"
 
 
 def read_ticket(key: bytes, text: str, headers: Headers, now: float) -> Ticket | None:
     """None for one that is forged, expired or another client's."""
     parts = TICKET.fullmatch(text)
-    if not parts or not hmac.compare_digest(parts[2], _sign(key, b"ticket", parts[1].encode(), headers)):
+    if not parts:
+        return None
+    if not (_is_signed(key, b"ticket", text, headers) or is_decoy(key, text, headers)):
         return None
     ticket = msgspec.msgpack.decode(base64.urlsafe_b64decode(f"{parts[1]}=="), type=Ticket)
     return ticket if now < ticket.expires else None
+
+
+def is_decoy(key: bytes, text: str, headers: Headers) -> bool:
+    return _is_signed(key, b"decoy", text, headers)
 
 
 def pass_cookie(key: bytes, site: str, headers: Headers, now: float, path: str, secure: bool) -> bytes:
@@ -51,12 +58,22 @@ def pass_cookie(key: bytes, site: str, headers: Headers, now: float, path: str, 
     return f"{COOKIE}={expires}.{signature}; {attributes}".encode()
 
 
+def has_cookie(headers: Headers) -> bool:
+    """Whether the browser sends a pass at all, valid or not."""
+    return bool(_PASS.search(joined_header(headers, b"cookie")))
+
+
 def holds_pass(key: bytes, site: str, headers: Headers, now: float) -> bool:
     for found in itertools.islice(_PASS.finditer(joined_header(headers, b"cookie")), MAX_PASSES):
         expires = int(found[1])
         if now < expires and hmac.compare_digest(found[2].decode(), _sign_pass(key, expires, site, headers)):
             return True
     return False
+
+
+def _is_signed(key: bytes, purpose: bytes, ticket_text: str, headers: Headers) -> bool:
+    content, _, signature = ticket_text.partition(".")
+    return hmac.compare_digest(signature, _sign(key, purpose, content.encode(), headers))
 
 
 def _sign_pass(key: bytes, expires: int, site: str, headers: Headers) -> str:

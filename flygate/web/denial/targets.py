@@ -29,13 +29,15 @@ def is_repeatable(asked: Asked) -> bool:
     return asked.method in ("GET", "HEAD")
 
 
-def wanted(asked: Asked) -> str:
-    """A form's data cannot follow a redirect, so its sender goes back to the form's page, if that is on this site."""
-    if not is_repeatable(asked):
-        try:
-            referer = urlsplit(header(asked.headers, b"referer"))
-        except ValueError:
-            return on_this_site(asked.target)
-        if referer.netloc and referer.netloc.decode().lower() == asked.host.lower():
-            return on_this_site(referer._replace(scheme=b"", netloc=b"").geturl())
-    return on_this_site(asked.target)
+def wanted(asked: Asked) -> str | None:
+    """A form's data cannot follow a redirect, so its sender goes back to the form's page. None if that is not known."""
+    if is_repeatable(asked):
+        return on_this_site(asked.target)
+    try:
+        referer = urlsplit(header(asked.headers, b"referer"))
+    except ValueError:
+        return None
+    is_this_site = bool(referer.netloc) and referer.netloc.decode().lower() == asked.host.lower()
+    page = referer._replace(scheme=b"", netloc=b"").geturl()
+    may_be_origin_only = page in (b"", b"/")  # As some values of Referrer-Policy cut it.
+    return on_this_site(page) if is_this_site and not may_be_origin_only else None

@@ -1,21 +1,12 @@
 import contextlib
-import os
 import secrets
-import threading
 
 import httpx
 import pytest
-import uvicorn
 
 from flygate import FlyGate, Gate
 from server.demo_blog import blog
-from tests.servers import free_port, wait_until
-
-
-@pytest.fixture(autouse=True)
-def no_settings(monkeypatch):
-    for name in [name for name in os.environ if name.startswith("FLYGATE_")]:
-        monkeypatch.delenv(name)
+from tests.web.admin.serving import in_a_thread
 
 
 @pytest.fixture
@@ -36,20 +27,8 @@ def gate(memory):
 
 @pytest.fixture
 def serve():
-    """Runs an app in a real uvicorn, in a thread, so that a test can also reach its gate. Returns the address."""
-
-    def start(app, **options):
-        port = free_port()
-        server = uvicorn.Server(uvicorn.Config(app, port=port, log_config=None, **options))
-        thread = threading.Thread(target=server.run, daemon=True)
-        thread.start()
-        servers.callback(thread.join)
-        servers.callback(setattr, server, "should_exit", True)
-        wait_until(lambda: server.started)
-        return f"http://127.0.0.1:{port}"
-
     with contextlib.ExitStack() as servers:
-        yield start
+        yield lambda app, **options: servers.enter_context(in_a_thread(app, **options))
 
 
 @pytest.fixture

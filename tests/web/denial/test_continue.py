@@ -19,6 +19,12 @@ def press(app, denial, headers=BROWSER, **request):
     return call(app, denial.action, headers=headers, method="POST", **request)
 
 
+def follow(app, pressed, headers=BROWSER, **request):
+    """As a browser that keeps cookies does."""
+    assert (pressed.status, pressed.headers["cache-control"]) == (303, "no-store")
+    return call(app, pressed.headers["location"], headers=headers | pressed.cookie, **request)
+
+
 def earn_pass(app, headers=BROWSER):
     return headers | press(app, call(app, "/first/shell.php", headers=headers), headers).cookie
 
@@ -32,7 +38,8 @@ def test_one_click_leads_to_the_address_that_was_wanted(interface, root):
     assert f'href="{root}/"'.encode() in denial.body
     assert denial.action.startswith(f"{root}/_flygate/continue?")
     pressed = press(app, denial, root=root, scheme="https")
-    assert (pressed.status, pressed.headers["location"], pressed.headers["cache-control"]) == (303, wanted, "no-store")
+    led_on = follow(app, pressed, root=root)
+    assert (led_on.status, led_on.headers["location"], led_on.headers["cache-control"]) == (303, wanted, "no-store")
     assert {f"Path={root or '/'}", "HttpOnly", "SameSite=Lax", "Secure"} < set(
         pressed.headers["set-cookie"].split("; ")
     )
@@ -50,7 +57,9 @@ def test_a_prefix_that_a_proxy_strips_is_put_back(interface):
     denial = call(app, "/shell.php", headers=headers)
     assert denial.action.startswith("/blog/_flygate/continue?")
     pressed = call(app, denial.action.removeprefix("/blog"), headers=headers, method="POST")
-    assert pressed.headers["location"] == "/blog/shell.php"
+    assert pressed.headers["location"].startswith("/blog/_flygate/continue?")
+    checked = call(app, pressed.headers["location"].removeprefix("/blog"), headers=headers | pressed.cookie)
+    assert checked.headers["location"] == "/blog/shell.php"
     assert "Secure" not in pressed.headers["set-cookie"]
 
 
@@ -129,8 +138,6 @@ def test_each_site_has_its_own_pass():
     [
         ("https://blog.example/about?x=1", "/about?x=1"),
         ("https://blog.example//evil.example/", "/evil.example/"),
-        ("https://evil.example/about", "/shell.php"),
-        ("http://[\xff", "/shell.php"),
     ],
 )
 def test_a_denied_form_leads_back_to_its_page_and_can_be_sent_again(interface, referer, leads_to):
@@ -138,14 +145,44 @@ def test_a_denied_form_leads_back_to_its_page_and_can_be_sent_again(interface, r
     denial = call(app, "/shell.php", headers=headers, method="POST")
     assert b"send it again" in denial.body
     pressed = press(app, denial)
-    assert pressed.headers["location"] == leads_to
+    assert follow(app, pressed).headers["location"] == leads_to
     assert call(app, "/shell.php", headers=headers | pressed.cookie, method="POST").status == 200
+
+
+@each_interface
+@pytest.mark.parametrize("referer", ["", "https://blog.example/", "https://evil.example/about", "http://[\xff"])
+def test_a_form_whose_page_is_not_known_ends_on_the_advice_to_go_back(interface, referer):
+    app, headers = suspicious(guarded(interface)), BROWSER | {"host": "blog.example", "referer": referer}
+    pressed = press(app, call(app, "/shell.php", headers=headers, method="POST"))
+    advice = follow(app, pressed)
+    assert (advice.status, b"keeps what you typed" in advice.body) == (403, True)
+    assert call(app, "/shell.php", headers=headers | pressed.cookie, method="POST").status == 200
+
+
+@each_interface
+@pytest.mark.parametrize("template", [None, "Nein. {{continue Weiter}}", "{{message}} {{id}} {{continue Weiter}}"])
+def test_without_cookies_the_next_page_says_what_to_do(interface, template, tmp_path):
+    if template:
+        (tmp_path / "page.html").write_text(template)
+    app = suspicious(guarded(interface, denial_template=template and tmp_path / "page.html"))
+    denial = call(app, "/shell.php?a=1", headers=BROWSER)
+    advice = call(app, press(app, denial).headers["location"], headers=BROWSER)
+    assert (advice.status, advice.action, advice.headers.get("set-cookie")) == (403, None, None)
+    for words in "Allow cookies for this site", '<a href="/shell.php?a=1">Try again', denial.verdict.id:
+        assert words in advice.body.decode()
+
+
+@pytest.mark.parametrize("length", range(3400, 4000, 100))
+def test_the_headers_of_a_long_address_fit_the_buffer_of_nginx(length):
+    app = suspicious(guarded(FlyGate))
+    pressed = press(app, call(app, f"/shell.php?{'a' * length}", headers=BROWSER))
+    assert sum(len(f"{name}: {value}\r\n") for name, value in pressed.headers.items()) < 3900
 
 
 def test_an_address_too_long_to_carry_loses_its_query():
     app = suspicious(guarded(FlyGate))
     denial = call(app, f"/shell.php?{'a' * 5000}", headers=BROWSER)
-    assert press(app, denial).headers["location"] == "/shell.php"
+    assert follow(app, press(app, denial)).headers["location"] == "/shell.php"
 
 
 PIECES = [
@@ -189,6 +226,16 @@ def test_it_never_leads_off_the_site(denials, target, root, method):
     links = re.findall(r'(?:<a href|action)="([^"]*)"', page)
     assert len(links) == 2
     assert all(map(is_local, links))
+
+
+@given(target=tricks, root=tricks)
+def test_the_check_for_cookies_never_leads_off_the_site(denials, target, root):
+    asked = Asked("GET", f"/_flygate/continue?check=<b>&to={quote(target)}".encode(), [], root.encode())
+    page = denials.redeem(asked).body.decode()
+    assert "<b>" not in page
+    assert [bool(is_local(link)) for link in re.findall(r'<a href="([^"]*)"', page)] == [True, True]
+    with_cookie = asked._replace(headers=[(b"cookie", b"flygate_pass=1." + b"0" * 32)])
+    assert is_local(dict(denials.redeem(with_cookie).headers)[b"location"].decode())
 
 
 @given(st.from_regex(r"(/[a-z0-9~_-][a-z0-9~_.:@,;=-]*(%20)?)+/?(\?[a-z0-9=&+/?.\[\]]*)?", fullmatch=True))
