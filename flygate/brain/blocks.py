@@ -67,9 +67,11 @@ class Block:
     def __init__(self, kind: type[Record] | np.dtype[np.void], spare_bytes: int = 0) -> None:
         dtype = _dtype_of(kind)
         size = dtype.itemsize + spare_bytes
-        self._memory = mmap.mmap(-1, size + 2 * HUGE_PAGE * (size > HUGE_PAGE // 2), access=mmap.ACCESS_COPY)
+        is_large = size > HUGE_PAGE // 2
+        slack = 2 * HUGE_PAGE if is_large else 0  # Room to begin and end on a huge page's edge.
+        self._memory = mmap.mmap(-1, size + slack, access=mmap.ACCESS_COPY)
         whole = np.frombuffer(self._memory, np.uint8)
-        self._start = -whole.ctypes.data % HUGE_PAGE if len(whole) > size else 0
+        self._start = -whole.ctypes.data % HUGE_PAGE if is_large else 0
         self.bytes = whole[self._start :][:size]
         self.fields: Any = self.bytes[: dtype.itemsize].view(dtype).reshape(())
         self.spare = self.bytes[dtype.itemsize :]
@@ -107,8 +109,9 @@ def record_at(kind: type[SomeRecord]) -> Callable[[int], SomeRecord]:
 @intrinsic
 def _address_of(_: Any, value: Any) -> Any:
     def locate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        is_record = isinstance(value, numba.types.Record)
-        pointer = arguments[0] if is_record else context.make_array(value)(context, builder, arguments[0]).data
+        pointer = arguments[0]
+        if not isinstance(value, numba.types.Record):
+            pointer = cgutils.create_struct_proxy(value)(context, builder, value=arguments[0]).data
         return builder.ptrtoint(pointer, cgutils.intp_t)
 
     return numba.int64(value), locate
@@ -124,7 +127,9 @@ def _prefetch(_: Any, address: Any) -> Any:
     def hint(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading, into_nearest_cache, as_data = map(cgutils.int32_t, (0, 3, 1))
+        for_reading = cgutils.int32_t(0)
+        into_nearest_cache = cgutils.int32_t(3)
+        as_data = cgutils.int32_t(1)
         builder.call(function, [builder.inttoptr(arguments[0], kind.args[0]), for_reading, into_nearest_cache, as_data])
 
     return numba.void(numba.int64), hint

@@ -12,8 +12,8 @@ from flygate.circuit.wiring import Circuit
 from flygate.jit import kernel
 
 NOVELTY_MBONS = ("MBON16", "MBON17", "MBON28")  # α'3 (Hattori et al. 2017).
-NOVELTY_RECOVERY = 3600.0
-DEPRESSED = 0.1
+NOVELTY_RECOVERY = 3600.0  # Seconds in which a synapse regains all but 1/e of what it has lost.
+DEPRESSED = 0.1  # The share of its strength that dopamine leaves it.
 
 Times = NDArray[np.float64]
 
@@ -23,7 +23,8 @@ def meet_in_turn(
     codes: Cells, times: Times, synapses: Levels, depressed_at: Times, recovery: float, responses: Levels
 ) -> None:
     for odour in range(len(codes)):
-        lost, untaught = 0.0, 0.0
+        lost = 0.0
+        untaught = 0.0
         for cell in codes[odour]:
             if synapses[cell]:
                 untaught += synapses[cell]

@@ -1,20 +1,21 @@
 """Only kernels can call the brain's steps, so these lend each one to the tests. They share one record."""
 
+from typing import Annotated
+
 from flygate.brain import kenyon, nose, synapses
-from flygate.brain.blocks import Block, address_of, layout, record_at
-from flygate.brain.kenyon import CELLS, CODE, wiring_at
+from flygate.brain.blocks import Array, Block, address_of, record_at
+from flygate.brain.kenyon import CELLS, GROUPS, Activity, wiring_at
 from flygate.jit import entry
 
-_BENCH = layout(
-    receptors=("f4", nose.CHANNELS),
-    glomeruli=("i2", nose.CHANNELS),
-    active=("u1", nose.CHANNELS),
-    sums=("i2", CELLS),
-    weights=("i2", CELLS),
-    code=CODE,
-    other=CODE,
-)
-BENCH, _bench_at = Block(_BENCH), record_at(_BENCH)
+
+class _Bench(Activity):
+    weights: Annotated[Array, "i2", CELLS]
+    code: Annotated[Array, "u4", GROUPS]
+    other: Annotated[Array, "u4", GROUPS]
+
+
+BENCH = Block(_Bench)
+_bench_at = record_at(_Bench)
 
 
 @entry
