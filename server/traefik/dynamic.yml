@@ -8,10 +8,17 @@ http:
     flygate:
       entryPoints: [flygate]
       rule: Path(`/check`)
-      middlewares: [flygate-drop-own-address]
-      service: flygate-or-open
+      middlewares: [flygate-or-open, flygate-drop-own-address]
+      service: flygate
       observability:
         accessLogs: false  # Or the gate would learn from its own subrequests.
+    flygate-websocket:
+      entryPoints: [flygate]
+      rule: Path(`/check`) && HeaderRegexp(`Sec-WebSocket-Key`, `.`)
+      middlewares: [flygate-keep-websocket, flygate-or-open, flygate-drop-own-address]
+      service: flygate
+      observability:
+        accessLogs: false
 
   middlewares:
     flygate:
@@ -23,7 +30,7 @@ http:
         customRequestHeaders:
           X-Forwarded-Uri: ""
           X-Forwarded-Method: ""
-          # If your CDN rewrites Host and always sets this one itself, remove this line and authResponseHeaders.
+          # If your CDN rewrites Host and always sets this one itself, remove it here and in authResponseHeaders.
           X-Forwarded-Host: ""
     flygate-ask:
       forwardAuth:
@@ -31,11 +38,25 @@ http:
         # The entry point has already dropped X-Forwarded-* from all but its trustedIPs.
         trustForwardHeader: true
         authRequestHeaders:
-          [User-Agent, Accept, Accept-Language, Cookie, Referer, Sec-Fetch-Site, Sec-Fetch-Mode, Sec-Fetch-Dest,
+          [User-Agent, Accept, Accept-Language, Referer, Sec-Fetch-Site, Sec-Fetch-Mode, Sec-Fetch-Dest, Sec-Purpose,
+           Cookie, Authorization, X-Api-Key, Api-Key, X-Auth-Token, X-Access-Token, Private-Token, Sec-WebSocket-Key,
            CF-Connecting-IP, True-Client-IP, Fastly-Client-IP, X-Azure-ClientIP, Forwarded]
-        authResponseHeaders: [X-Forwarded-Host]  # The site gets it back, with the value of Host.
+        # The site gets these from the answer, and never from the visitor.
+        authResponseHeaders:
+          - X-Forwarded-Host  # with the value of Host
+          - Upgrade  # only for a websocket: after an upgrade to HTTP/2, requests would pass unjudged
         preserveLocationHeader: true  # Or Continue would lead to the gate's own address.
-        maxResponseBodySize: 1048576
+    flygate-keep-websocket:
+      headers:
+        customResponseHeaders:
+          Upgrade: websocket
+    # The site stays up while the gate is down.
+    flygate-or-open:
+      errors:
+        status: ["500-504"]
+        statusRewrites:
+          "500-504": 200
+        service: ping@internal
     # Or every visitor would look like a proxy for 127.0.0.1.
     flygate-drop-own-address:
       headers:
@@ -47,13 +68,6 @@ http:
       loadBalancer:
         servers:
           - url: http://127.0.0.1:3000
-    # The site stays up while the gate is down.
-    flygate-or-open:
-      failover:
-        service: flygate
-        fallback: ping@internal
-        errors:
-          status: ["500-504"]
     flygate:
       loadBalancer:
         serversTransport: flygate

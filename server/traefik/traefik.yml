@@ -1,4 +1,4 @@
-# For /etc/traefik/, with dynamic.yml. The site is on port 3000, and the gate runs as:
+# For /etc/traefik/, with dynamic.yml, on Traefik 3.6 or later. The site is on port 3000, and the gate runs as:
 #   flygate serve --forward-auth traefik
 #   flygate learn --follow /var/log/traefik/site.log
 
@@ -9,7 +9,7 @@ entryPoints:
     # Behind a CDN, list its networks here, and in --trusted-proxies of both commands.
     forwardedHeaders:
       trustedIPs: []
-  # forwardAuth cannot fail open, so it asks Traefik itself, which can fail over.
+  # forwardAuth cannot fail open, so it asks Traefik itself, which can answer in the gate's place.
   flygate:
     address: "127.0.0.1:8081"
     forwardedHeaders:
@@ -30,9 +30,13 @@ accessLog:
     headers:
       names:
         User-Agent: keep
+        Referer: keep
         Accept: keep
+        Authorization: redact
+        Cookie: redact
         Sec-Fetch-Site: keep
         Sec-Fetch-Mode: keep
         Sec-Fetch-Dest: keep
+        Sec-Purpose: keep
         Upgrade: keep
         X-Flygate-Id: keep

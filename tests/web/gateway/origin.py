@@ -6,6 +6,7 @@ import gzip
 import hashlib
 
 from starlette.applications import Starlette
+from starlette.background import BackgroundTask
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response, StreamingResponse
 from starlette.routing import Route, WebSocketRoute
 
@@ -75,6 +76,20 @@ async def late(request):
     return await echo(request)
 
 
+async def then_work(request):
+    async def work():
+        while "release" not in events:
+            await asyncio.sleep(0.02)
+        events.append(f"worked for {request.state.owner}")
+
+    return PlainTextResponse("accepted", background=BackgroundTask(work))
+
+
+async def release(request):
+    events.append("release")
+    return PlainTextResponse("released")
+
+
 async def socket(websocket):
     if location := websocket.query_params.get("redirect"):
         return await websocket.send_denial_response(RedirectResponse(location))
@@ -89,7 +104,7 @@ async def socket(websocket):
 @contextlib.asynccontextmanager
 async def lifespan(app):
     events.append("started")
-    yield
+    yield {"owner": "the lifespan"}
     print("origin stopped", flush=True)
 
 
@@ -109,6 +124,9 @@ app = Starlette(
         Route("/events", lambda request: JSONResponse(events)),
         Route("/flood", flood),
         Route("/late", late, methods=METHODS),
+        Route("/then-work", then_work),
+        Route("/release", release),
+        Route("/overlong", lambda request: Response(b"wholeHTTP/1.1 200 OK", headers={"Content-Length": "5"})),
         Route("/gzip", lambda request: Response(gzip.compress(b"small"), headers={"Content-Encoding": "gzip"})),
         Route("/redirect", lambda request: RedirectResponse(request.query_params["to"])),
         Route("/forbidden", lambda request: PlainTextResponse("members only", 403)),

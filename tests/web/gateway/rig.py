@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import re
+import socket
 import subprocess
 from pathlib import Path
 
@@ -11,7 +12,10 @@ from tests.servers import FLYGATE, free_port, need, nginx, running, wait_until
 
 ROOT = Path(__file__).parents[3]
 ORIGIN = "tests.web.gateway.origin:app"
+WSGI_SITE = "tests.web.gateway.wsgi_site:app"
 TOKEN = "a-token-that-is-long-enough-for-tests"
+# By the name of the program. Traefik refuses a file with a field that only a later version knows.
+PROXIES = ["nginx", "caddy", "traefik", "traefik-3.6"]
 OPERATOR = {"Authorization": f"Bearer {TOKEN}"}
 
 
@@ -36,6 +40,17 @@ def ask(port, target, headers=None, method="GET", body=None, source="127.0.0.1")
         response.body = response.read()
     response.json = lambda: json.loads(response.body)
     return response
+
+
+def send(port, request):
+    """A connection on which these bytes have been sent."""
+    connection = socket.create_connection(("127.0.0.1", port), 30)
+    connection.sendall(request)
+    return connection
+
+
+def rest(connection):
+    return b"".join(iter(lambda: connection.recv(65_536), b""))
 
 
 def punish(port, path, **more):
@@ -72,10 +87,14 @@ def shipped(name, replacements):
     return re.sub("|".join(map(re.escape, replacements)), lambda match: str(replacements[match[0]]), text)
 
 
+def kind_of(program):
+    return program.partition("-")[0]
+
+
 @contextlib.contextmanager
-def proxy(name, folder, gate_port, site_port, changes=None):
+def proxy(program, folder, gate_port, site_port, changes=None):
     """Yields the port of nginx, Caddy or Traefik, whose access log is `folder`/site.log. `changes` edit its files."""
-    port = free_port()
+    name, port = kind_of(program), free_port()
     places = {
         "127.0.0.1:8080": f"127.0.0.1:{gate_port}",
         "127.0.0.1:8081": f"127.0.0.1:{free_port()}",
@@ -99,7 +118,7 @@ def proxy(name, folder, gate_port, site_port, changes=None):
         offline = "global:\n  checkNewVersion: false\n  sendAnonymousUsage: false\n"
         (folder / "traefik.yml").write_text(offline + shipped("traefik/traefik.yml", places))
         (folder / "dynamic.yml").write_text(shipped("traefik/dynamic.yml", places))
-        server = running([need("traefik"), f"--configFile={folder}/traefik.yml"], port)
+        server = running([need(program), f"--configFile={folder}/traefik.yml"], port)
     with server:
         wait_until(lambda: ask(port, "/").status != 404)  # Traefik listens before it has read its routes.
         yield port

@@ -11,20 +11,32 @@ from flygate.logs.read import read_logs
 from flygate.web.gateway.forward_auth import ForwardAuth
 from flygate.web.gateway.http.heads import parse_request
 from tests.servers import stop, wait_until
-from tests.web.gateway.rig import OPERATOR, TOKEN, ask, feed, gateway, probe, proxy, punish, read_pages
+from tests.web.gateway.rig import (
+    OPERATOR,
+    PROXIES,
+    TOKEN,
+    ask,
+    feed,
+    gateway,
+    kind_of,
+    probe,
+    proxy,
+    punish,
+    read_pages,
+)
 
 VISITOR, OFFICE, CONTAINER, STRANGER = "127.0.0.2", "127.0.0.3", "127.0.0.4", "127.0.0.5"
-PROXIES = ["nginx", "caddy", "traefik"]
 
 
 @pytest.fixture(scope="module", params=PROXIES)
 def rig(request, site, tmp_path_factory):
-    name, folder = request.param, tmp_path_factory.mktemp(request.param)
+    program, name = request.param, kind_of(request.param)
+    folder = tmp_path_factory.mktemp(name)
     options = {"memory": folder / "memory.db", "allow": OFFICE, "trusted_proxies": CONTAINER, "admin_token": TOKEN}
     options["sites"] = "blog.example=www.blog.example"
-    with gateway(forward_auth=name, **options) as gate, proxy(name, folder, gate.port, site) as port:
+    with gateway(forward_auth=name, **options) as gate, proxy(program, folder, gate.port, site) as port:
         uri_header = "X-Original-URI" if name == "nginx" else "X-Forwarded-Uri"
-        yield SimpleNamespace(name=name, gate=gate, port=port, folder=folder, uri_header=uri_header)
+        yield SimpleNamespace(program=program, name=name, gate=gate, port=port, folder=folder, uri_header=uri_header)
         assert "Traceback" not in gate.output()
 
 
@@ -115,21 +127,26 @@ def test_a_denial_does_not_wait_for_the_upload(rig, length):
     assert response.headers["X-Flygate-Id"].encode() in response.body
 
 
-def test_websockets_pass(rig):
+def echo_over_a_websocket(rig):
     with open_websocket(f"ws://127.0.0.1:{rig.port}/socket", proxy=None) as ws:
         ws.send("hello")
-        assert ws.recv() == "hello"
+        return ws.recv()
+
+
+def test_websockets_pass(rig):
+    assert echo_over_a_websocket(rig) == "hello"
 
 
 def test_the_site_stays_up_while_the_gate_hangs(rig, site, tmp_path):
     as_shipped = {text: text for text in ("timeout 1s", "Timeout: 1s")}
-    with proxy(rig.name, tmp_path, rig.gate.port, site, as_shipped) as port:
+    with proxy(rig.program, tmp_path, rig.gate.port, site, as_shipped) as port:
         rig.gate.send_signal(signal.SIGSTOP)
         try:
             assert ask(port, "/about", source=VISITOR).status == 200
         finally:
             rig.gate.send_signal(signal.SIGCONT)
-        wait_until(lambda: ask(port, "/.env", source=VISITOR).status == 403)
+        wait_until(lambda: ask(rig.gate.port, "/_flygate/health").status == 200)
+        assert ask(port, "/.env", source=VISITOR).status == 403
 
 
 def test_following_the_log_feeds_the_gate(rig):
@@ -164,6 +181,7 @@ def test_the_site_stays_up_once_the_gate_has_stopped(rig):
     report = visit(rig, "/about?a=b", method="POST", body=b"a form").json()
     assert (report["method"], report["target"], report["size"]) == ("POST", "/about?a=b", 6)
     assert visit(rig, "/missing.php").status == 404
+    assert echo_over_a_websocket(rig) == "hello"
 
 
 def test_traefik_behind_a_cdn_names_the_visitor_and_the_true_request(site, tmp_path):

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.servers import free_port, need, wait_until
-from tests.web.gateway.rig import OPERATOR, TOKEN, ask, gateway, proxy
+from tests.web.gateway.rig import OPERATOR, TOKEN, ask, gateway, proxy, rest, send
 
 OFFICE, VISITOR = "127.0.0.3", "127.0.0.2"
 PASSWORD = {"Authorization": f"Basic {base64.b64encode(b'ann:secret').decode()}"}
@@ -117,6 +117,12 @@ def test_an_old_client_without_a_host_is_served(rig):
     with socket.create_connection(("127.0.0.1", rig.port), 20) as connection:
         connection.sendall(b"GET /app/ HTTP/1.0\r\n\r\n")
         assert connection.recv(12) == b"HTTP/1.1 200"
+
+
+def test_a_request_without_a_host_header_keeps_its_host(rig):
+    """So it is under HTTP/3."""
+    with send(rig.port, b"GET http://blog.example/about HTTP/1.0\r\n\r\n") as connection:
+        assert b'["host","blog.example"]' in rest(connection)
 
 
 def test_with_tls_on_both_servers_the_site_sees_https(gate, site, tmp_path):

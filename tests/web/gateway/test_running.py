@@ -15,7 +15,7 @@ from flygate import FlyGate
 from flygate.cli.serve import serve
 from flygate.gate.options import GateOptions
 from tests.servers import FLYGATE, free_port, need, redis_server, wait_until
-from tests.web.gateway.rig import ask, gateway, shipped
+from tests.web.gateway.rig import ROOT, ask, gateway, shipped
 
 
 def test_version():
@@ -54,6 +54,10 @@ def test_health_reports_a_dead_memory_and_a_missing_feed(tmp_path):
         lenient, strict = (ask(gate.port, f"/_flygate/health{query}") for query in ("", "?strict"))
     assert (lenient.status, strict.status) == (200, 503)
     assert str(port).encode() not in lenient.body
+
+
+def test_systemd_lets_the_gateway_hold_many_connections():
+    assert int(re.search(r"(?m)^LimitNOFILE=(\d+)$", (ROOT / "server/systemd/flygate.service").read_text())[1]) > 10_000
 
 
 def test_systemd_accepts_the_units(tmp_path):
