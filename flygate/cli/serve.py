@@ -21,7 +21,7 @@ def serve(
     port: Annotated[int | None, _option("The port to listen on.", default="8080")] = None,
     uds: Annotated[str | None, _option("Listen on this Unix socket instead.", "PATH")] = None,
     workers: Annotated[int | None, _option("Processes, which share the memory.", default="1")] = None,
-    timeout: Annotated[float | None, _option("Seconds that the upstream may stay silent.", default="60")] = None,
+    timeout: Annotated[float | None, _option("Seconds that a visitor or the upstream may stall.", default="60")] = None,
     grace: Annotated[float | None, _option("Seconds that responses get to finish at shutdown.", default="8")] = None,
     mode: Annotated[str | None, _option("Shadow denies nothing.", "enforce|shadow|off", "enforce")] = None,
     memory: Annotated[str | None, _option("A SQLite path or a redis:// URL.", default=".flygate/memory.db")] = None,
@@ -35,6 +35,9 @@ def serve(
     weights: Annotated[str | None, _option("Weights from `flygate circuit train`.", "FILE")] = None,
     contact: Annotated[str | None, _option("Whom a denied person can tell: a mailbox or a URL.")] = None,
     denial_template: Annotated[str | None, _option("Your own denial page.", "FILE")] = None,
+    find_leaks: Annotated[
+        bool | None, _option("Ask the site whether it would have served a denied secret.", default="find-leaks")
+    ] = None,
     verify_robots: Annotated[bool | None, _option("Check search robots by reverse DNS.")] = None,
     robot_ranges: Annotated[list[str] | None, _option("A file of robots' address ranges.", "FILE")] = None,
     dns_servers: Annotated[list[str] | None, _option("A DNS server to check robots with.", "ADDRESS")] = None,

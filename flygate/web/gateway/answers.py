@@ -41,7 +41,9 @@ class UntrustedProxyWatch:
     """Warns once if the first requests come from what looks like a proxy of the operator's that is not trusted."""
 
     def __init__(self, trusted_proxies: Networks) -> None:
-        self.is_on, self._left, self._trusted_proxies = True, WATCHED_REQUESTS, trusted_proxies
+        self.is_on = True
+        self._left = WATCHED_REQUESTS
+        self._trusted_proxies = trusted_proxies
 
     def see(self, peer: str, headers: Headers) -> None:
         self._left -= 1

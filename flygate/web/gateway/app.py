@@ -33,15 +33,8 @@ class Gateway:
         self._wrapped = load_app(options.app) if options.app else None
         self._upstreams = {site: Upstream(origin, options.timeout) for site, origin in options.upstreams.items()}
         self._watch = UntrustedProxyWatch(trusted_proxies)
-        self.gate = gate = None
-        if (mode := mode_setting(None)) != "off":
-            self.gate = gate = Gate(
-                mode=mode,  # This is no script, so even the default is the operator's choice.
-                trusted_proxies=options.trusted_proxies,
-                sites=options.sites.aliases or None,
-                sees_responses=not options.forward_auth,
-                **gate_options,
-            )
+        self.timeout = options.timeout  # Each connection reads it.
+        self.gate = gate = _open_gate(options, gate_options)
         if proxy := options.forward_auth:
             self.forward_auth = ForwardAuth(proxy, gate)  # `ProxyConnection` asks it directly.
             pages = FlyGate(MissingUri(proxy), gate=gate)
@@ -65,7 +58,9 @@ class Gateway:
     async def _live(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Run the wrapped app's lifespan, or stand in for it. Exit handlers do not run after a worker's SIGTERM."""
         gc.freeze()  # Or each full collection would stall requests while it walks the compiler's objects.
-        reporter = asyncio.create_task(report_feed(self.gate)) if self.gate and not self.gate.sees_responses else None
+        reporter = None
+        if self.gate and not self.gate.sees_responses:
+            reporter = asyncio.create_task(report_feed(self.gate))
         answered = False
 
         async def tell(message: Message) -> None:
@@ -95,6 +90,19 @@ class Gateway:
         if self.gate:
             with contextlib.suppress(StorageError):  # The gate has logged it.
                 self.gate.close()
+
+
+def _open_gate(options: Options, gate_options: dict[str, Any]) -> Gate | None:
+    mode = mode_setting(None)
+    if mode == "off":
+        return None
+    return Gate(
+        mode=mode,  # This is no script, so even the default is the operator's choice.
+        trusted_proxies=options.trusted_proxies,
+        sites=options.sites.aliases or None,
+        sees_responses=not options.forward_auth,
+        **gate_options,
+    )
 
 
 def _admin_only(admin: ASGIApp, otherwise: ASGIApp) -> ASGIApp:

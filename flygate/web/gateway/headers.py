@@ -23,19 +23,23 @@ def is_websocket(head: Head) -> bool:
 
 
 def opens_websocket(request: Request, body: Body) -> bool:
-    return b"upgrade" in request.values and body.length == 0 and request.version != b"1.0" and is_websocket(request)
+    if b"upgrade" not in request.values or request.version == b"1.0":
+        return False
+    return body.length == 0 and is_websocket(request)
 
 
 def request_fields(request: Request, body: Body, default_host: bytes, peer: str, trusted_proxies: Networks) -> Fields:
     """Only a trusted proxy may say where a request came from."""
-    values, dropped = request.values, _dropped(request, _NEVER_SENT)
+    values = request.values
+    dropped = _dropped(request, _NEVER_SENT)
     trusted = trusted_proxies.trusts(peer)
     fields = [(b"Host", values.get(b"host", default_host))]
     for field, (name, _) in zip(request.fields, request.headers, strict=True):
         alias = name.replace(b"_", b"-")  # WSGI and CGI cannot tell the two apart.
         if name in dropped or alias in _NEVER_SENT:
             continue
-        if not alias.startswith(_PROXY_CLAIMS) or (trusted and alias == name):
+        is_believed = trusted and alias == name
+        if is_believed or not alias.startswith(_PROXY_CLAIMS):
             fields.append(field)
     if body.length is None:
         fields.append((b"Transfer-Encoding", b"chunked"))
@@ -43,8 +47,17 @@ def request_fields(request: Request, body: Body, default_host: bytes, peer: str,
         fields.append((b"Content-Length", b"%d" % body.length))
     if opens_websocket(request, body):
         fields += _WEBSOCKET
-    claims = {name: value for name, value in values.items() if name not in dropped} if trusted else {}
+    claims = values.keys() - dropped if trusted else set()
     hops = values.get(b"x-forwarded-for", b"") if trusted else b""
+    return fields + _forwarding_fields(request, peer, hops, claims, trusted_proxies)
+
+
+def _forwarding_fields(
+    request: Request, peer: str, hops: bytes, claims: set[bytes], trusted_proxies: Networks
+) -> Fields:
+    """`claims` names the headers that a trusted proxy has set."""
+    values = request.values
+    fields = []
     if client := trusted_proxies.first_outside(peer, hops.decode("latin-1")):  # A Unix socket has no address.
         fields.append((b"X-Forwarded-For", b", ".join(filter(None, (hops, peer.encode())))))
         fields.append((b"X-Real-IP", client.encode("latin-1")))
@@ -57,7 +70,9 @@ def request_fields(request: Request, body: Body, default_host: bytes, peer: str,
 
 
 def response_fields(response: Response, body: Body, request: Request) -> Fields:
-    values, dropped = response.values, _dropped(response, _REWRITTEN)
+    values = response.values
+    dropped = _dropped(response, _REWRITTEN)
+    may_have_length = response.status >= 200 and response.status != 204
     pairs = zip(response.fields, response.headers, strict=True)
     fields = [field for field, (name, _) in pairs if name not in dropped]
     if response.status == 101:
@@ -68,7 +83,7 @@ def response_fields(response: Response, body: Body, request: Request) -> Fields:
             if request.version == b"1.0":
                 raise BadMessage("HTTP/1.0 cannot carry the response's transfer coding.")
             fields.append((b"Transfer-Encoding", b", ".join([*codings, b"chunked"])))
-    elif b"content-length" in values and response.status >= 200 and response.status != 204:
+    elif b"content-length" in values and may_have_length:
         # Not the body's own length, which is 0 for HEAD.
         fields.append((b"Content-Length", values[b"content-length"].partition(b",")[0].rstrip()))
     fields.append((b"Via", response.version + b" flygate"))

@@ -19,7 +19,8 @@ def answer_health(gate: Gate | None, scope: Scope, send: Send) -> Awaitable[None
 
 def _troubles(gate: Gate) -> list[str]:
     """Anyone can read these, so they name no place and quote no error."""
-    health, troubles = gate.health(), []
+    health = gate.health()
+    troubles = []
     if not health["storage"]["ok"]:
         troubles.append("memory: it cannot be read or written")
     if not health["fed"]:

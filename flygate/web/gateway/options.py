@@ -1,6 +1,5 @@
 """What `flygate serve` was asked to do. Workers are new processes, so the options travel as `FLYGATE_*` variables."""
 
-import contextlib
 import math
 import os
 import re
@@ -52,7 +51,8 @@ class Options:
 
     @classmethod
     def from_environment(cls) -> Self:
-        app, _, forward_auth = targets = [setting(target, None).strip() for target in TARGETS]
+        targets = [setting(target, None).strip() for target in TARGETS]
+        app, _, forward_auth = targets
         if sum(map(bool, targets)) != 1:
             raise InputError("serve takes exactly one of MODULE:APP, --upstream URL and --forward-auth PROXY")
         if forward_auth and forward_auth.lower() not in PROXIES:
@@ -85,7 +85,8 @@ class Options:
         if self.uds:
             return origin == Origin("unix", os.path.abspath(self.uds))
         hosts = {origin.host, self.host}
-        return origin.port == self.port and (len(hosts) == 1 or hosts <= {"localhost", "127.0.0.1", "0.0.0.0"})
+        is_same_host = len(hosts) == 1 or hosts <= {"localhost", "127.0.0.1", "0.0.0.0"}
+        return is_same_host and origin.port == self.port
 
 
 def _sites_and_upstreams() -> tuple[HostTable, dict[str, Origin]]:
@@ -95,20 +96,25 @@ def _sites_and_upstreams() -> tuple[HostTable, dict[str, Origin]]:
     sites = sites_setting({host: [] for host, _ in given if host and not named.site_of(host)} | named.aliases)
     upstreams: dict[str, Origin] = {}
     for host, url in given:
-        site, origin = sites.site_of(host), Origin.parse(url)
+        site = sites.site_of(host)
+        origin = Origin.parse(url)
         if upstreams.setdefault(site, origin) != origin:
             raise InputError(f"{site or 'the default site'} has two upstreams: name each one's site, as in HOST=URL")
-    if upstreams and "" not in upstreams and (missing := sorted(sites.aliases.keys() - upstreams.keys())):
+    has_no_default = upstreams and "" not in upstreams
+    missing = sorted(sites.aliases.keys() - upstreams.keys())
+    if missing and has_no_default:
         raise InputError(f"{missing[0]} has no upstream: add --upstream {missing[0]}=URL, or a plain --upstream URL")
     return sites, upstreams
 
 
 def _number(name: str, default: int, lowest: float, highest: float, kind: type[int] | type[float]) -> float:
-    text, number = setting(name, None, str(default)), math.nan
+    text = setting(name, None, str(default))
     if name == "port" and _SERVICE_LINK.fullmatch(text):
         return default
-    with contextlib.suppress(ValueError):
+    try:
         number = kind(text)
+    except ValueError:
+        number = math.nan
     if not lowest <= number <= highest:
         raise InputError(
             f"--{name} or FLYGATE_{name.upper()} must be a {'whole ' if kind is int else ''}number "

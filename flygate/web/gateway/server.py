@@ -20,6 +20,7 @@ from flygate.memory.location import open_store
 from flygate.signals import survive_hangup
 from flygate.web.gateway.answers import logger
 from flygate.web.gateway.app import Gateway, start_worker
+from flygate.web.gateway.app_connection import AppConnection
 from flygate.web.gateway.http.connection import Connection
 from flygate.web.gateway.options import Options
 from flygate.web.gateway.subrequests import ProxyConnection
@@ -56,7 +57,7 @@ def serve(options: Options) -> None:
     upstreams = ", ".join(f"{site} at {origin}" if site else str(origin) for site, origin in options.upstreams.items())
     target = options.app or upstreams or f"{options.forward_auth}, by forward auth,"
     logger.info("Guarding %s on %s, in mode %s.", target, options.address, mode_setting(None))
-    is_asgi = bool(options.app) and not isinstance(load_app(options.app), WSGIAdapter)  # It runs as under uvicorn.
+    is_asgi = bool(options.app) and not isinstance(load_app(options.app), WSGIAdapter)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # uvicorn raises it again after a clean shutdown.
     uvicorn.run(
         f"{start_worker.__module__}:{start_worker.__name__}",
@@ -67,7 +68,7 @@ def serve(options: Options) -> None:
         port=options.port,
         uds=options.uds or None,
         workers=options.workers,
-        http="auto" if is_asgi else ProxyConnection if options.forward_auth else Connection,
+        http=_connection_class(options),
         ws="auto" if is_asgi else "none",
         proxy_headers=False,  # uvicorn would believe X-Forwarded-For from any loopback peer.
         server_header=False,
@@ -77,6 +78,12 @@ def serve(options: Options) -> None:
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=options.grace,  # type: ignore[arg-type]
     )
+
+
+def _connection_class(options: Options) -> type[Connection]:
+    if options.forward_auth:
+        return ProxyConnection
+    return AppConnection if options.app else Connection
 
 
 def check(options: Options) -> None:

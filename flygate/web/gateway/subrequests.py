@@ -17,22 +17,25 @@ class ProxyConnection(Connection):
     """Any request with the proxy's URI header is judged, so nothing that a visitor asks for reaches the app."""
 
     limit = 4 * 2**20  # Caddy and Traefik take a head of 1 MiB, and repeat parts of it.
-    _reader: "PlainReader | None" = None
+
+    @functools.cached_property
+    def _reader(self) -> "PlainReader":
+        return PlainReader()
 
     def check(self, head: bytes, request: Request) -> None:
         """Whatever the proxy took must be judged, and not refused for its form."""
 
     def data_received(self, data: bytes) -> None:
         """Nearly every subrequest is one plain packet. Answering it here spares it the cost of a task and of ASGI."""
-        if self.is_idle and not (self.buffer or self.congestion) and data.find(b"\r\n\r\n") == len(data) - 4 > 0:
-            reader = self._reader = self._reader or PlainReader()
-            if (request := reader.read(data)) and (reply := self.app.forward_auth.reply(request, self.peer)):
-                self.deadline = self.loop.time() + self.patience
-                if reply is YES:
-                    return self.transport.write(_yes(int(time.time())))
-                return self.transport.write(Exchange(self, request).whole(reply.status, reply.headers, reply.body))
-            self._reader = None  # It may be in the middle of a message.
-        return super().data_received(data)
+        is_ready = self.is_idle and not (self.buffer or self.congestion)
+        request = self._reader.read(data) if is_ready else None
+        reply = self.app.forward_auth.reply(request, self.peer) if request else None
+        if not (request and reply):
+            return super().data_received(data)
+        self.deadline = self.loop.time() + self.idle_timeout
+        if reply is YES:
+            return self.transport.write(_yes(int(time.time())))
+        return self.transport.write(Exchange(self, request).whole(reply.status, reply.headers, reply.body))
 
     async def respond(self, request: Request, app: ASGIApp) -> bool:
         if reply := self.app.forward_auth.reply(request, self.peer):
@@ -47,8 +50,17 @@ class PlainReader:
         self._headers: Fields = []
         self._parser = HttpRequestParser(self)
 
-    def read(self, head: bytes) -> Request | None:
-        """Only a request with no body and no repeated header, which leaves the connection open."""
+    def read(self, packet: bytes) -> Request | None:
+        """Only one whole request with no body and no repeated header, which leaves the connection open."""
+        is_one_head = packet.find(b"\r\n\r\n") == len(packet) - 4 > 0
+        if not is_one_head:
+            return None
+        request = self._parse(packet)
+        if not request:
+            self._parser = HttpRequestParser(self)  # The last may be in the middle of a message.
+        return request
+
+    def _parse(self, head: bytes) -> Request | None:
         headers = self._headers = []
         try:
             self._parser.feed_data(head)

@@ -29,8 +29,9 @@ class Origin(NamedTuple):
             return cls("unix", "/" + text.removeprefix("unix:").lstrip("/"))
         with contextlib.suppress(ValueError):
             url = urlsplit(text)
-            is_bare = url.path in ("", "/") and not (url.query or url.fragment or "@" in url.netloc)
-            if url.scheme in PORTS and url.hostname and url.port != 0 and is_bare:
+            has_extras = url.path not in ("", "/") or url.query or url.fragment or "@" in url.netloc
+            is_reachable = url.scheme in PORTS and url.port != 0
+            if url.hostname and is_reachable and not has_extras:
                 return cls(url.scheme, url.hostname.encode("idna").decode(), url.port or PORTS[url.scheme])
         raise InputError(
             "the upstream must be like http://127.0.0.1:3000 or unix:/run/site.sock, with no path, query or password"
@@ -48,7 +49,8 @@ class Origin(NamedTuple):
 
 class Upstream:
     def __init__(self, origin: Origin, timeout: float) -> None:
-        self.origin, self.timeout = origin, timeout
+        self.origin = origin
+        self.timeout = timeout
         self.authority = origin.authority.encode()
         self._tls = ssl.create_default_context() if origin.scheme == "https" else None
         self._idle: collections.deque[tuple[float, Stream]] = collections.deque()  # by the time at which they expire
@@ -56,7 +58,8 @@ class Upstream:
         self._complain = Complaint()
 
     async def connect(self) -> Stream:
-        loop, (scheme, host, port) = asyncio.get_running_loop(), self.origin
+        loop = asyncio.get_running_loop()
+        scheme, host, port = self.origin
         async with asyncio.timeout(min(self.timeout, CONNECT_SECONDS)):
             if scheme == "unix":
                 return (await loop.create_unix_connection(Stream, host))[1]

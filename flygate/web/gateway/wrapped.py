@@ -14,7 +14,8 @@ from flygate.gate import Networks, canonical
 from flygate.web.exchange import joined_header
 from flygate.web.gateway.wsgi import WSGIAdapter
 
-_PLAIN, _SECURE = {"http": "http", "websocket": "ws"}, {"http": "https", "websocket": "wss"}
+_PLAIN = {"http": "http", "websocket": "ws"}
+_SECURE = {"http": "https", "websocket": "wss"}
 _SCHEMES = {b"http": _PLAIN, b"ws": _PLAIN, b"https": _SECURE, b"wss": _SECURE}
 
 
@@ -43,7 +44,8 @@ class BehindProxies:
     """Shows the app the visitor's address and scheme. uvicorn's own middleware cannot trust a Unix socket."""
 
     def __init__(self, app: ASGIApp, trusted_proxies: Networks) -> None:
-        self.app, self._trusted_proxies = app, trusted_proxies
+        self.app = app
+        self._trusted_proxies = trusted_proxies
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         peer = scope["client"][0] if scope.get("client") else ""

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from flygate.web.gateway.http.bodies import request_body
 from flygate.web.gateway.http.heads import BadMessage, parse_request, read_head
 from flygate.web.gateway.subrequests import PlainReader
+from tests.web.gateway import fuzz
 
 
 def read(packets):
@@ -85,3 +86,8 @@ def test_a_long_line_does_not_make_a_pattern_backtrack(start, filler):
 def test_the_quick_reader_of_subrequests_agrees(values):
     head = b"HEAD /check HTTP/1.1\r\n" + b"".join(b"X-%d: %s\r\n" % each for each in enumerate(values))
     assert PlainReader().read(head + b"\r\n").values == parse_request(head).values
+
+
+def test_a_short_fuzzing_run_finds_no_message_that_ends_elsewhere_for_h11():
+    outcomes = fuzz.run(seed=0, rounds=4000)
+    assert min(outcomes["request", "both"], outcomes["response", "both"], outcomes["subrequest", "taken"]) > 100

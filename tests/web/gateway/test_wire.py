@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from tests.web.gateway.rig import gateway
+from tests.web.gateway.rig import gateway, rest
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 DATE = re.compile(rb"Date: \w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d GMT\r\n")
@@ -47,10 +47,6 @@ def until(connection, end=b"\r\n\r\n"):
     return data
 
 
-def rest(connection):
-    return b"".join(iter(lambda: connection.recv(65_536), b""))
-
-
 def get(target=b"/", headers=b"", method=b"GET", version=b"1.1"):
     return b"%s %s HTTP/%s\r\nHost: a\r\n%s\r\n" % (method, target, version, headers)
 
@@ -59,7 +55,7 @@ def get(target=b"/", headers=b"", method=b"GET", version=b"1.1"):
 def proxy():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.settimeout(20)
-        with gateway("--upstream", f"http://127.0.0.1:{listener.getsockname()[1]}") as process:
+        with gateway("--upstream", f"http://127.0.0.1:{listener.getsockname()[1]}", find_leaks="off") as process:
             yield process.port, listener
             assert "Traceback" not in process.output()
 

@@ -20,7 +20,8 @@ class Body:
 
     def take(self, stream: Stream) -> bytes:
         """As much of the body as has arrived."""
-        data, stream.buffer = stream.buffer, b""
+        data = stream.buffer
+        stream.buffer = b""
         self.done = stream.ended and not stream.broken
         return data
 
@@ -39,7 +40,8 @@ class Sized(Body):
         self.done = not length
 
     def take(self, stream: Stream) -> bytes:
-        data, stream.buffer = stream.buffer[: self._left], stream.buffer[self._left :]
+        data = stream.buffer[: self._left]
+        stream.buffer = stream.buffer[self._left :]
         self._left -= len(data)
         self.done = not self._left
         return data
@@ -53,11 +55,15 @@ class Chunked(Body):
         self._read_line = self._read_size
 
     def take(self, stream: Stream) -> bytes:
-        data, at, pieces = stream.buffer, 0, []
+        data = stream.buffer
+        at = 0
+        pieces = []
         while at < len(data) and not self.done:
             if self._left:
-                pieces.append(piece := data[at : at + self._left])
-                at, self._left = at + len(piece), self._left - len(piece)
+                piece = data[at : at + self._left]
+                pieces.append(piece)
+                at += len(piece)
+                self._left -= len(piece)
             elif end := data.find(b"\n", at) + 1:
                 self._read_line(data[at:end])
                 at = end

@@ -10,11 +10,13 @@ from flygate.web.gateway.http.stream import Stream
 Fields = list[tuple[bytes, bytes]]
 
 MAX_FIELDS = 1024
+FIRST_WORD_BYTES = 64  # Enough to tell another protocol from HTTP.
 
 _TOKEN = rb"[-!#$%&'*+.^_`|~0-9A-Za-z]++"
 _REQUEST_LINE = re.compile(rb"(%s) ([!-~\x80-\xff]++) HTTP/(\d\.\d)\r?\n" % _TOKEN)
 _STATUS_LINE = re.compile(rb"HTTP/(1\.\d) ([1-5]\d\d)(?: ([^\0\r\n]*+))?\r?\n")
 _TIDY_FIELD = re.compile(rb"\n(%s):[ \t]*+([^\n]*)(?<![ \t])\r(?=\n)" % _TOKEN)
+_FIRST_WORD = re.compile(rb"(?:%s|/)++(?: |\Z)" % _TOKEN)  # A method or a version, or as much of one as has come.
 _END = re.compile(rb"\n\r?\n")
 _FOLD = re.compile(rb"\r?\n[ \t]+")
 _SPACE_BEFORE_COLON = re.compile(rb"(\n%s)[ \t]++:" % _TOKEN)
@@ -43,7 +45,9 @@ class Head(msgspec.Struct, gc=False):
     def keeps_alive(self) -> bool:
         # With two lengths, another recipient may have seen the message end elsewhere (RFC 9112, section 6.1).
         two_lengths = b"transfer-encoding" in self.values and b"content-length" in self.values
-        return not (self.version == b"1.0" or two_lengths or b"close" in self.words(b"connection"))
+        if two_lengths or self.version == b"1.0":
+            return False
+        return b"close" not in self.words(b"connection")
 
 
 class Request(Head):
@@ -64,6 +68,8 @@ async def read_head(stream: Stream, deadline: float) -> bytes:
             if end := _END.search(data, searched, stream.limit):
                 stream.buffer = data[end.end() :]
                 return data[: end.start() + 1]
+            if not _FIRST_WORD.match(data, 0, FIRST_WORD_BYTES):  # Such as a TLS hello, whose sender is waiting.
+                raise BadMessage("Only plain HTTP is spoken here.")
             if len(data) >= stream.limit:
                 raise BadMessage(f"The headers are longer than {stream.limit:,} bytes.")
             searched = max(0, len(data) - 2)
@@ -96,21 +102,31 @@ def parse_response(head: bytes) -> Response:
 
 
 def _parse_fields(head: bytes) -> tuple[Fields, Fields, dict[bytes, bytes]]:
-    if (count := head.count(b"\n") - 1) > MAX_FIELDS:
+    count = head.count(b"\n") - 1
+    if count > MAX_FIELDS:
         raise BadMessage(f"There are more than {MAX_FIELDS:,} headers.")
-    if len(fields := _TIDY_FIELD.findall(head)) != count or head.count(b"\r") != count + 1:
-        head = b"\r\n".join([line.removesuffix(b"\r").rstrip(b" \t") for line in head.split(b"\n")])
-        if len(fields := _TIDY_FIELD.findall(head)) != count or head.count(b"\r") != count + 1:
-            raise BadMessage("A header is malformed.")
+    fields = _tidy_fields(head, count)
+    if fields is None:
+        trimmed_lines = [line.removesuffix(b"\r").rstrip(b" \t") for line in head.split(b"\n")]
+        fields = _tidy_fields(b"\r\n".join(trimmed_lines), count)
+    if fields is None:
+        raise BadMessage("A header is malformed.")
     if 0 in head:
         raise BadMessage("A header holds a control character.")
     headers = [(name.lower(), value) for name, value in fields]
-    if len(values := dict(headers)) < count:
+    values = dict(headers)
+    if len(values) < count:
         repeats: dict[bytes, list[bytes]] = {}
         for name, value in headers:
             repeats.setdefault(name, []).append(value)
         values = {name: b", ".join(each) for name, each in repeats.items()}
     return fields, headers, values
+
+
+def _tidy_fields(head: bytes, count: int) -> Fields | None:
+    """None unless each of the lines is well formed, ends in CRLF, and has no space before that."""
+    fields = _TIDY_FIELD.findall(head)
+    return fields if len(fields) == count and head.count(b"\r") == count + 1 else None
 
 
 def lines(fields: Iterable[tuple[bytes, bytes]]) -> bytes:
