@@ -19,6 +19,7 @@ from flygate.gate.site.exposures import Exposures
 from flygate.gate.site.visitors import Visitors
 from flygate.gate.site_model import SiteModel
 from flygate.gate.sync.replica import Replica
+from flygate.gate.sync.setup import Setup
 from flygate.gate.sync.stored_exposures import StoredExposures
 from flygate.gate.sync.syncer import Syncer
 from flygate.gate.teaching import Teacher
@@ -61,7 +62,9 @@ def assemble(
         return SiteModel(name, SiteLessons(indexes, robots.admits), clients, exposures, weights)
 
     replica = Replica(mode, hosts, clients, new_site)
-    syncer = Syncer(replica, store, sets_mode=bool(setting("mode", given.get("mode"))))
+    sets_mode = bool(setting("mode", given.get("mode")))
+    setup = Setup(replica, sets_mode=sets_mode, sees_responses=sees_responses, background=background)
+    syncer = Syncer(replica, store, setup)
     feed = Feed(replica, sees_responses)
     firewall = Firewall(replica, feed, robots, (allowed, proxies), lists=lists_addresses, background=background)
     replica.add_part(firewall)

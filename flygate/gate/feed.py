@@ -17,8 +17,11 @@ class Feed:
         self._replica.note("setting", "fed", time.time())
 
     def is_fed(self, now: float) -> bool:
+        return self.sees_responses or self.has_log(now)
+
+    def has_log(self, now: float) -> bool:
         fed_at: float = self._replica.notes.get(("setting", "fed"), 0.0)
-        return self.sees_responses or abs(now - fed_at) < FEED_LASTS
+        return abs(now - fed_at) < FEED_LASTS
 
     def check(self, now: float) -> None:
         self.is_blind = not self.is_fed(now)

@@ -190,8 +190,11 @@ class Gate:
 
     @property
     def mode(self) -> str:
-        """An operator's switch lasts until a gate starts with another configured mode."""
-        return self._replica.mode.current
+        """An operator's switch lasts until a gate starts with another configured mode.
+
+        A gate with no background, no mode of its own and no requests has that of the gate that last served.
+        """
+        return self._syncer.setup.mode
 
     def switch_mode(self, mode: str) -> None:
         """For all workers."""
@@ -231,6 +234,9 @@ class Gate:
     def lessons(self, site: str | None = None) -> list[Lesson]:
         """Oldest first, with those that have expired or are overridden. A site's include those for all sites."""
         return self._parts.teacher.lessons(site)
+
+    def lesson(self, lesson_id: str) -> Lesson | None:
+        return self._replica.book.by_id.get(lesson_id)
 
     def overridden_by(self, lesson: Lesson) -> Lesson | None:
         """The later lesson that counts instead."""

@@ -61,6 +61,7 @@ class Reporter:
             "durable": syncer.is_durable,
             "new": bool(syncer.newness),
             "created": syncer.created,
+            "dropped": self._replica.dropped.count,
             "warnings": [*filter(None, (syncer.risk_of_loss, syncer.newness))],
         }
         ok = fed and not syncer.trouble

@@ -14,11 +14,10 @@ from flygate.gate.preview import MAX_SHOWN, preview
 from flygate.gate.reporting import REVIEWED, Reporter
 from flygate.gate.request.target import Targets
 from flygate.gate.scoring.reasons import Reason
-from flygate.gate.sync.lesson_entries import REMOVALS_LAST, lesson_entry, removal_entry
+from flygate.gate.sync.journal import ADDRESS_KEY_LENGTH
+from flygate.gate.sync.lesson_entries import REMOVALS_LAST, checked_entry, removal_entry
 from flygate.gate.sync.syncer import Syncer
 from flygate.memory.ledger import Entry
-
-ADDRESS_KEY_LENGTH = 16  # Characters. A decision's `visitor` begins with its `client`.
 
 
 class Teacher:
@@ -62,7 +61,7 @@ class Teacher:
                 raise InputError(f"the memory holds at most {MAX_LESSONS:,} lessons: undo some first")
             # An edited lesson may be stored under another kind than before.
             replaced = [removal_entry(held[lesson.id], time.time()) for lesson in new if lesson.id in held]
-            self._syncer.sync([*replaced, *map(lesson_entry, new)])
+            self._syncer.sync([*replaced, *map(checked_entry, new)])
         return len(new)
 
     def import_lessons(self, lines: Mapping[int, LessonLine], force: bool) -> int:
@@ -100,7 +99,8 @@ class Teacher:
         return bool(entries)
 
     def switch_mode(self, mode: str) -> None:
-        self._syncer.sync([Entry("setting", "mode", self._replica.mode.switch(mode))])
+        switch = self._replica.mode.switch(mode, self._syncer.setup.spoken_for)
+        self._syncer.sync([Entry("setting", "mode", switch)])
 
     def _forget_records(self, client: str, now: float) -> list[Entry]:
         """The client may be a key or an address, so both are tried."""

@@ -1,5 +1,8 @@
 """What a store is: the latest entry for each key, in the order written. docs/memory.md describes the format."""
 
+import numbers
+import re
+import zlib
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -30,6 +33,7 @@ LIMITS = {
 # A cursor is the number of a write's last entry. Numbers follow the clock, in microseconds, so a store that returns to
 # an older copy does not hand them out again, and it can tell a cursor that it never gave from this many recent ones.
 CURSORS_KEPT = 10_000
+DAMAGED = object()  # In place of the value of an entry that is no JSON.
 
 
 class Entry(NamedTuple):
@@ -39,7 +43,22 @@ class Entry(NamedTuple):
     expires: float | None = None
 
 
+def _plain(value: object) -> object:
+    """Callers hand the gate numpy's numbers, and subclasses of `str` such as Django's."""
+    if isinstance(value, str):
+        return "".join(value)
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, numbers.Real):
+        return float(value)
+    raise TypeError(f"a value of type {type(value).__name__} is no JSON")
+
+
+UNSTORABLE = (TypeError, ValueError, OverflowError, RecursionError)  # What `as_stored` raises.
+_ENCODER = msgspec.json.Encoder(enc_hook=_plain)
+_ENTRY = msgspec.json.Decoder(Entry)
 _ENTRIES = msgspec.json.Decoder(list[Entry])
+_KIND = re.compile(rb'\["([\w@.-]+)",')
 
 
 class Changes(NamedTuple):
@@ -79,9 +98,24 @@ def unusable(location: str, cause: object) -> StorageError:
     return StorageError(f"cannot use the memory {location}: {str(cause).removesuffix('.')}")
 
 
-def parse_entries(array: bytes, location: str) -> list[Entry]:
-    """Both stores keep each entry as JSON, and hand over many as one array."""
+def as_stored(entries: Sequence[Entry]) -> list[Entry]:
+    """The entries as another worker will read them, in plain types. A store takes only such."""
+    return _ENTRIES.decode(_ENCODER.encode(entries))
+
+
+def parse_entries(lines: bytes, location: str) -> list[Entry]:
+    """Both stores keep each entry as JSON, and hand over many with a line for each."""
     try:
-        return _ENTRIES.decode(array)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+        return _ENTRY.decode_lines(lines)
+    except (ValueError, RecursionError):
+        return [_salvage(line, location) for line in lines.split(b"\n") if line]
+
+
+def _salvage(line: bytes, location: str) -> Entry:
+    """A damaged entry keeps its kind, so that the reader can tell whether it can do without it."""
+    try:
+        return _ENTRY.decode(line)
+    except (ValueError, RecursionError):
+        if kind := _KIND.match(line):
+            return Entry(kind[1].decode(), f"#{zlib.crc32(line):08x}", DAMAGED)
         raise unusable(location, "an entry is damaged") from None

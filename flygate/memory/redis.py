@@ -34,10 +34,10 @@ local function fetch(names)
   local found = {}
   for at = 1, #names, 1000 do
     local some = redis.call('HMGET', key 'entries', unpack(names, at, math.min(at + 999, #names)))
-    for index, entry in ipairs(some) do some[index] = entry or 'null' end
-    found[#found + 1] = table.concat(some, ',')
+    for index, entry in ipairs(some) do some[index] = entry or '' end
+    found[#found + 1] = table.concat(some, '\\n')
   end
-  return '[' .. table.concat(found, ',') .. ']'
+  return table.concat(found, '\\n')
 end
 local version = redis.call('HGET', key 'about', 'version')
 if not version then
@@ -81,7 +81,8 @@ redis.call('ZREMRANGEBYRANK', key 'cursors', 0, -ARGV[5] - 1)
 class RedisStore:
     def __init__(self, url: str, create: bool = True) -> None:
         self._client, self.location = open_client(url)
-        self._url, self._create = url, create
+        self._url = url
+        self._create = create
 
     def write(self, entries: Sequence[Entry], clear: Collection[str] = ()) -> None:
         fields: list[object] = []

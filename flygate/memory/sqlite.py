@@ -3,7 +3,7 @@
 Each use opens the file anew, with a rollback journal. So a fork inherits no connection, a replaced or damaged file is
 noticed before anything is written to it, and a copy of the one file is a whole backup.
 
-Each read or write is one statement, with its entries as one JSON array. Python gives up the GIL for every statement
+Each read or write is one statement, with all its entries in one value. Python gives up the GIL for every statement
 and row, and with a busy app it would wait 5 ms each time to get it back, while holding the file's lock.
 """
 
@@ -19,6 +19,7 @@ from typing import TypeVar
 
 from msgspec import json
 
+from flygate.errors import StorageError
 from flygate.memory.ledger import (
     CURSORS_KEPT,
     FORMAT_VERSION,
@@ -33,9 +34,10 @@ from flygate.memory.ledger import (
 )
 
 # A fork waits for one attempt to end, so an attempt waits only briefly for a locked file, and is then made again.
-ATTEMPT, BETWEEN_ATTEMPTS = 0.05, 0.005
+ATTEMPT = 0.05
+BETWEEN_ATTEMPTS = 0.005
 SETTLED_AFTER = 2.0  # File times are coarse, so only an older one proves that nothing has been written since.
-CHECK_EVERY = 10.0
+CHECK_EVERY = 10.0  # Seconds after which even a file that seems unchanged is opened.
 
 Result = TypeVar("Result")
 
@@ -67,10 +69,10 @@ _WRITER = """PRAGMA synchronous = EXTRA; PRAGMA temp_store = MEMORY; PRAGMA secu
                    json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[3]'), value
             FROM json_each(new.entries);
     END"""
-_ARRAY = "SELECT CAST('[' || coalesce(group_concat(entry), '') || ']' AS BLOB) FROM (SELECT entry FROM ledger WHERE {})"
+_LINES = "SELECT CAST(coalesce(group_concat(entry, char(10)), '') AS BLOB) FROM (SELECT entry FROM ledger WHERE {})"
 _READ = f"""SELECT id, (SELECT max(seq) FROM cursors), (SELECT max(seq) FROM cursors WHERE seq <= :after) != :after,
-    ({_ARRAY.format(f"seq > :after AND kind NOT IN {REPORTS} ORDER BY seq")}) FROM identity"""
-_SCAN = _ARRAY.format("kind = ? ORDER BY seq DESC LIMIT ?")
+    ({_LINES.format(f"seq > :after AND kind NOT IN {REPORTS} ORDER BY seq")}) FROM identity"""
+_SCAN = _LINES.format("kind = ? ORDER BY seq DESC LIMIT ?")
 _TRIM = "DELETE FROM {0} WHERE {1} AND seq <= (SELECT seq FROM {0} WHERE {1} ORDER BY seq DESC LIMIT 1 OFFSET {2})"
 
 
@@ -78,18 +80,22 @@ class SqliteStore:
     def __init__(self, location: str, create: bool = True) -> None:
         in_process = location == IN_PROCESS
         self.location = location if in_process else os.path.abspath(os.path.expanduser(location))
-        self._create, self._sound = create or in_process, False
+        self._create = create or in_process
+        self._is_checked = False  # Whether the whole file has been found sound, with no error since.
         self._kept = sqlite3.connect(location, isolation_level=None, check_same_thread=False) if in_process else None
         self._idle: tuple[object, Changes] | None = None  # The file's state at the last read, and what it still says.
 
     def write(self, entries: Sequence[Entry], clear: Collection[str] = ()) -> None:
-        batch = json.encode(entries).decode(), len(entries), json.encode(list(clear)).decode(), int(time.time() * 1e6)
+        microseconds = int(time.time() * 1e6)
+        batch = json.encode(entries).decode(), len(entries), json.encode(list(clear)).decode(), microseconds
         self._use(lambda db: db.executescript(_WRITER).execute("INSERT INTO batch VALUES (?, ?, ?, ?)", batch).close())
 
     def read(self, after: int) -> Changes:
         state = self._settled_state()
-        if state and self._idle and self._idle[0] == state and self._idle[1].cursor == after:
-            return self._idle[1]
+        if state and self._idle:
+            idle_state, no_changes = self._idle
+            if (idle_state, no_changes.cursor) == (state, after):
+                return no_changes
         row = self._use(lambda db: db.execute(_READ, {"after": after}).fetchone())
         if not row or row[1] is None:
             raise unusable(self.location, "it is damaged: a table is empty")
@@ -138,14 +144,18 @@ class SqliteStore:
                     self._prepare(db)
                     return work(db)
             except UnicodeDecodeError:  # SQLite's own error quotes the damaged schema.
-                self._sound, self._idle = False, None
-                raise unusable(self.location, "it is damaged: its schema cannot be read") from None
+                raise self._failure("it is damaged: its schema cannot be read") from None
             except (sqlite3.Error, OSError) as error:
                 is_busy = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
                 if not is_busy or time.monotonic() >= give_up_at:
-                    self._sound, self._idle = False, None
-                    raise unusable(self.location, error) from None
+                    raise self._failure(error) from None
             time.sleep(BETWEEN_ATTEMPTS)
+
+    def _failure(self, cause: object) -> StorageError:
+        """After an error, nothing that was known of the file is trusted."""
+        self._is_checked = False
+        self._idle = None
+        return unusable(self.location, cause)
 
     def _connect(self) -> contextlib.AbstractContextManager[sqlite3.Connection]:
         if self._kept:
@@ -176,6 +186,6 @@ class SqliteStore:
             raise sqlite3.DatabaseError("it is not a flygate memory")
         if version != FORMAT_VERSION:
             raise sqlite3.DatabaseError(f"its format is version {version}, and this flygate reads {FORMAT_VERSION}")
-        if not self._sound and (damage := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+        if not self._is_checked and (damage := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(f"it is damaged: {damage.splitlines()[-1]}")
-        self._sound = True
+        self._is_checked = True

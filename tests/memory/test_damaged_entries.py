@@ -1,7 +1,6 @@
 """The kernels work on raw memory, so they must never be handed what a damaged entry holds."""
 
 import base64
-import contextlib
 import math
 import struct
 
@@ -10,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flygate import Gate
-from flygate.errors import StorageError
 from flygate.memory.ledger import Entry
 from tests.gate.site import CHROME, assert_sound
 
@@ -37,10 +35,10 @@ ENTRIES = st.one_of(
 @settings(max_examples=200)
 @given(ENTRIES)
 @pytest.mark.filterwarnings("error")
-def test_an_entry_is_taken_in_or_called_damaged_and_the_gate_still_judges(entry):
+def test_an_entry_is_taken_in_or_dropped_and_the_gate_still_judges(entry):
     gate = Gate(memory=":memory:", background=False)
-    with contextlib.suppress(StorageError):
-        gate._syncer.sync([entry])
+    gate._syncer.sync([entry])
+    assert gate.health()["ok"]
     assert [gate.judge(path, CHROME, "192.0.2.1").denied for path in ("/about", "/.env")] == [False, True]
     assert math.isfinite(gate.explain("/a.php")["score"])
     assert_sound(gate)
@@ -49,5 +47,6 @@ def test_an_entry_is_taken_in_or_called_damaged_and_the_gate_still_judges(entry)
 @pytest.mark.parametrize("pattern", ["a-bb/cc-dd/ee/ff/gg/hh-ii.x", "/a" * 500])
 @pytest.mark.parametrize(("kind", "value"), [("page", NOW), ("probe", [NOW, 1])])
 def test_text_that_is_no_pattern_is_damage(kind, value, pattern):
-    with pytest.raises(StorageError, match="damaged"):
-        Gate(memory=":memory:", background=False)._syncer.sync([Entry(kind, pattern, value)])
+    gate = Gate(memory=":memory:", background=False)
+    gate._syncer.sync([Entry(kind, pattern, value)])
+    assert gate.health()["storage"]["dropped"] == 1

@@ -1,17 +1,20 @@
-"""The thread that syncs a gate, and what becomes of it at a fork and at exit."""
+"""The thread that syncs a gate, and what becomes of it at a fork, under gevent, and at exit."""
 
 import atexit
 import contextlib
+import importlib
 import logging
 import os
+import sys
 import threading
 import weakref
-from typing import Protocol
+from typing import Any, Protocol
 
 from flygate.errors import StorageError
 
-TICK = 0.2
-RETRY_AFTER = 0.6
+TICK = 0.2  # Seconds between syncs, so that a lesson reaches every worker within one.
+RETRY_AFTER = 0.6  # Seconds, while storage fails.
+RETRY_AFTER_A_BUG = 6.0  # Seconds. Each try logs a traceback.
 
 logger = logging.getLogger("flygate")
 
@@ -23,18 +26,25 @@ class Worker(Protocol):
     @property
     def state_lock(self) -> threading.RLock: ...
     def tick(self) -> None: ...
+    def renew(self) -> None: ...
     def after_fork(self) -> None: ...
     def before_exit(self) -> None: ...
 
 
-_running: "weakref.WeakSet[Worker]" = weakref.WeakSet()
-_paused: list[Worker] = []
+_runners: "weakref.WeakKeyDictionary[Worker, Any]" = weakref.WeakKeyDictionary()  # Each one's thread or greenlet.
 _forking = threading.Lock()
+_held_for_fork: list[Worker] = []
+_stopped_for_gevent: list[Worker] = []
 
 
 def start(worker: Worker) -> None:
-    _running.add(worker)
-    threading.Thread(target=_run, args=(weakref.ref(worker), worker.stopped), name="flygate", daemon=True).start()
+    _watch_gevent()
+    arguments = weakref.ref(worker), worker.stopped
+    if _threads_are_greenlets():  # Starting a Thread would switch greenlets, perhaps in the middle of a fork.
+        _runners[worker] = sys.modules["gevent"].spawn(_run, *arguments)
+    else:
+        _runners[worker] = threading.Thread(target=_run, args=arguments, name="flygate", daemon=True)
+        _runners[worker].start()
 
 
 def _run(reference: "weakref.ref[Worker]", stopped: threading.Event) -> None:
@@ -50,12 +60,40 @@ def _run(reference: "weakref.ref[Worker]", stopped: threading.Event) -> None:
             pause = RETRY_AFTER
         except Exception:
             logger.exception("Learning failed.")
-            pause = 10 * RETRY_AFTER
+            pause = RETRY_AFTER_A_BUG
         del worker
 
 
 def _active() -> list[Worker]:
-    return [worker for worker in list(_running) if not worker.stopped.is_set()]
+    return [worker for worker in list(_runners) if not worker.stopped.is_set()]
+
+
+def _threads_are_greenlets() -> bool:
+    monkey = sys.modules.get("gevent.monkey")
+    return bool(monkey and monkey.is_module_patched("threading"))
+
+
+def _watch_gevent() -> None:
+    """With `--preload`, gunicorn makes the gate first and lets gevent patch the standard library afterwards."""
+    if "gevent" in sys.modules:
+        subscribers = importlib.import_module("gevent.events").subscribers
+        if _on_gevent_event not in subscribers:
+            subscribers.append(_on_gevent_event)
+
+
+def _on_gevent_event(event: object) -> None:
+    """A real thread cannot share sockets and locks with greenlets, so a greenlet takes over from it."""
+    events = sys.modules["gevent.events"]
+    if isinstance(event, events.GeventWillPatchAllEvent) and not _threads_are_greenlets():
+        for worker in _active():
+            worker.stopped.set()
+            _runners[worker].join()
+            _stopped_for_gevent.append(worker)
+    elif isinstance(event, events.GeventDidPatchAllEvent):
+        while _stopped_for_gevent:
+            worker = _stopped_for_gevent.pop()
+            worker.renew()
+            start(worker)
 
 
 def _before_fork() -> None:
@@ -63,20 +101,24 @@ def _before_fork() -> None:
     _forking.acquire()
     for worker in _active():
         worker.state_lock.acquire()
-        _paused.append(worker)
+        _held_for_fork.append(worker)
 
 
 def _in_parent() -> None:
-    while _paused:
-        _paused.pop().state_lock.release()
+    while _held_for_fork:
+        _held_for_fork.pop().state_lock.release()
     _forking.release()
 
 
 def _in_child() -> None:
-    """Threads do not survive a fork, so the child starts its own."""
+    """No thread survives a fork, so the child starts its own. A greenlet would, and would use the parent's socket."""
     _forking.release()
-    while _paused:
-        _paused.pop().after_fork()
+    while _held_for_fork:
+        worker = _held_for_fork.pop()
+        if not isinstance(_runners[worker], threading.Thread):
+            _runners[worker].kill(block=False)
+        worker.after_fork()
+        start(worker)
 
 
 @atexit.register

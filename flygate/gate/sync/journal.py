@@ -5,7 +5,9 @@ import hashlib
 import secrets
 from collections import Counter, deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
+
+import cachetools
 
 from flygate.gate.request.agents import MAX_USER_AGENT
 from flygate.gate.scoring.novelty import Novelty
@@ -14,94 +16,136 @@ from flygate.gate.scoring.verdict import Verdict, shown_path
 from flygate.gate.site.judgement import oddness_in
 from flygate.gate.site.learning import PLAIN_PROBE
 from flygate.gate.site_model import SiteModel
+from flygate.gate.sync.dropped import Dropped
 from flygate.masking import mask_path, mask_user_agent
 from flygate.memory.ledger import LIMITS, Entry
 from flygate.text import printable
 
-REPORTS_LAST = 7 * 86_400
-CONTINUES_LAST = 30 * 86_400
-MAX_PASSES = 24  # In one report.
+REPORTS_LAST = 7 * 86_400  # Seconds. A denied reader may take some days to write.
+CONTINUES_LAST = 30 * 86_400  # Seconds. They are few, and each is a hint of a wrong guess.
+MAX_PASSES = 24  # In one report. They are only a sample.
+MAX_WAITING = 200  # Denials that are kept between two syncs. The counts miss none.
 # Storing every denial of a flood would cost more than judging it, and would push a reader's out of the ledger.
-DENIALS_AT_ONCE, DENIALS_A_SECOND = 1000, 50
+DENIALS_AT_ONCE = 1000
+DENIALS_A_SECOND = 50
+MAX_TEXT = 256  # Characters of a stranger's text that are stored.
+MAX_METHOD = 16  # Characters.
+MAX_ID = 64  # Characters.
+ADDRESS_KEY_LENGTH = 16  # Characters. A decision's `visitor` begins with its `client`.
+
 _FOR_THE_CLIENT = frozenset({Reason.SUSPECT, Reason.DOUBTED, Reason.PUNISHED_CLIENT, Reason.PUNISHED_ROBOT})
+
+Decision = dict[str, Any]
+Item = TypeVar("Item")
 
 
 class Journal:
-    def __init__(self) -> None:
+    def __init__(self, dropped: Dropped) -> None:
         self.worker = secrets.token_hex(4)
-        # Between two reports, only so many decisions are kept. The counts miss none.
-        self.denials: deque[Verdict] = deque(maxlen=200)
-        self.unstored_patterns: dict[str, str] = {}  # By the id of a decision.
+        self.denials: deque[Verdict] = deque(maxlen=MAX_WAITING)
         self.continues: deque[Entry] = deque(maxlen=LIMITS["continue"])
-        self._allowance, self._taken_at = float(DENIALS_AT_ONCE), 0.0
+        # By the id of a decision.
+        self.unstored_patterns: cachetools.FIFOCache[str, str] = cachetools.FIFOCache(LIMITS["pass"])
+        self._dropped = dropped
+        self._novelty: Novelty | None = None
+        self._denials_left = float(DENIALS_AT_ONCE)
+        self._taken_at = 0.0
 
-    @functools.cached_property
-    def novelty(self) -> Novelty:
-        """Only a gate that reports needs it."""
-        return Novelty()
+    def prepare(self) -> Novelty:
+        """Only a gate that reports needs this kernel. It calls this at its start, so that no request waits for it."""
+        if self._novelty is None:
+            self._novelty = Novelty()
+        return self._novelty
+
+    def key(self, site: str) -> str:
+        """Of this worker's counts for a site."""
+        return f"{self.worker} {site}".strip()
 
     def note_continue(self, pattern: str, site: str, denial_id: str, user_agent: str, now: float) -> None:
-        row = {"time": now, "site": site, "pattern": printable(shown_path(pattern[:MAX_USER_AGENT]), 256)}
-        row |= {"denial_id": printable(denial_id, 64), "user_agent": _masked(user_agent[:MAX_USER_AGENT])}
+        row = {
+            "time": now,
+            "site": site,
+            "pattern": printable(shown_path(pattern[:MAX_USER_AGENT]), MAX_TEXT),
+            "denial_id": printable(denial_id, MAX_ID),
+            "user_agent": _masked(user_agent[:MAX_USER_AGENT]),
+        }
         self.continues.append(Entry("continue", secrets.token_hex(6), row, now + CONTINUES_LAST))
 
     def take_denials(self, now: float) -> list[Entry]:
         """A denied reader may quote an id at once, so these do not wait for a report."""
-        verdicts = [self.denials.popleft() for _ in range(len(self.denials))]
-        self._allowance = min(self._allowance + abs(now - self._taken_at) * DENIALS_A_SECOND, DENIALS_AT_ONCE)
-        if len(verdicts) > self._allowance:
-            verdicts = _likeliest_readers(verdicts, max(int(self._allowance), 1))
-        self._allowance, self._taken_at = max(self._allowance - len(verdicts), 0), now
-        entries = [Entry("denial", each.id, self._describe_denial(each), now + REPORTS_LAST) for each in verdicts]
-        return entries + [self.continues.popleft() for _ in range(len(self.continues))]
+        entries = []
+        for verdict in self._within_rate(_drain(self.denials), now):
+            with self._dropped.on_error("denial"):
+                entries.append(Entry("denial", verdict.id, self._describe_denial(verdict), now + REPORTS_LAST))
+        return entries + _drain(self.continues)
 
     def take_report(self, sites: list[SiteModel], digest: Callable[[], str], now: float) -> list[Entry]:
         """A sample of the passes, and the counts of each site that has had requests since the last report."""
         entries = []
-        queues = [(site, queue) for site in sites for queue in (site.counts.passes, site.counts.routine_passes)]
-        passes = [(site, queue.popleft()) for site, queue in queues for _ in range(len(queue))]
-        # One whose answer was withheld has become a denial since.
-        for site, verdict in sorted(passes, key=lambda each: each[1].time)[-MAX_PASSES:]:
-            if not verdict.denied:
-                entries.append(Entry("pass", verdict.id, self._describe_pass(verdict, site), now + REPORTS_LAST))
+        with self._dropped.on_error("pass"):
+            entries += self._take_passes(sites, now)
         synapses = digest() if sites else ""
         for site in sites:
-            if (state := (site.counts.total, synapses)) != site.counts.reported:
+            state = site.counts.total, synapses
+            if state != site.counts.reported:
                 site.counts.reported = state
                 entries.append(Entry("worker", self.key(site.name), site.counts.summary(now) | {"synapses": synapses}))
         return entries
 
-    def _describe_pass(self, verdict: Verdict, site: SiteModel) -> dict[str, Any]:
+    def _within_rate(self, denials: list[Verdict], now: float) -> list[Verdict]:
+        earned = abs(now - self._taken_at) * DENIALS_A_SECOND
+        allowed = min(self._denials_left + earned, DENIALS_AT_ONCE)
+        if len(denials) > allowed:
+            denials = _likeliest_readers(denials, max(int(allowed), 1))
+        self._denials_left = max(allowed - len(denials), 0)
+        self._taken_at = now
+        return denials
+
+    def _take_passes(self, sites: list[SiteModel], now: float) -> list[Entry]:
+        passes = [(site, verdict) for site in sites for verdict in _drain_passes(site)]
+        passes.sort(key=lambda each: each[1].time)
+        return [
+            Entry("pass", verdict.id, self._describe_pass(verdict, site), now + REPORTS_LAST)
+            for site, verdict in passes[-MAX_PASSES:]
+            if not verdict.denied  # One whose answer was withheld has become a denial since.
+        ]
+
+    def _describe_pass(self, verdict: Verdict, site: SiteModel) -> Decision:
         """A path that only one address has been served may be a private link, so only this worker keeps its text."""
-        is_known = verdict.reason is Reason.KNOWN_PAGE
-        decision = _describe(
-            verdict, 0.0 if is_known else self.novelty.meet(verdict.pattern, verdict.user_agent, verdict.time)
-        )
-        if (public := site.public_part(verdict.pattern, verdict.time)) != verdict.pattern:
+        decision = _describe(verdict)
+        if verdict.reason is not Reason.KNOWN_PAGE:
+            decision["novelty"] = round(self.prepare().meet(verdict.pattern, verdict.user_agent, verdict.time), 2)
+        public = site.public_part(verdict.pattern, verdict.time)
+        if public != verdict.pattern:
             self._store_as(decision, shown_path(public))
             decision["fingerprint"] = fingerprint(verdict.pattern)
         return decision
 
-    def _describe_denial(self, verdict: Verdict) -> dict[str, Any]:
+    def _describe_denial(self, verdict: Verdict) -> Decision:
         """Where the client was the cause and the path is no plain probe, it may be a private link too."""
         decision = _describe(verdict)
         if verdict.reason in _FOR_THE_CLIENT and oddness_in(verdict.judgement) <= PLAIN_PROBE:
             self._store_as(decision, mask_path(verdict.pattern, lone=True))
         return decision
 
-    def _store_as(self, decision: dict[str, Any], pattern: str) -> None:
+    def _store_as(self, decision: Decision, pattern: str) -> None:
         if pattern != decision["pattern"]:
-            self.unstored_patterns[decision["id"]], decision["pattern"] = decision["pattern"], pattern
-            if len(self.unstored_patterns) > LIMITS["pass"]:
-                del self.unstored_patterns[next(iter(self.unstored_patterns))]
-
-    def key(self, site: str) -> str:
-        return f"{self.worker} {site}".strip()
+            self.unstored_patterns[decision["id"]] = decision["pattern"]
+            decision["pattern"] = pattern
 
 
 def fingerprint(pattern: str) -> str:
     """Lets a preview recognise a path that an operator names. It is too short to single out a private link."""
     return hashlib.blake2b(pattern.encode(errors="replace"), digest_size=3).hexdigest()
+
+
+def _drain(queue: deque[Item]) -> list[Item]:
+    """Requests may be adding to it."""
+    return [queue.popleft() for _ in range(len(queue))]
+
+
+def _drain_passes(site: SiteModel) -> list[Verdict]:
+    return _drain(site.counts.passes) + _drain(site.counts.routine_passes)
 
 
 def _likeliest_readers(denials: list[Verdict], most: int) -> list[Verdict]:
@@ -110,7 +154,7 @@ def _likeliest_readers(denials: list[Verdict], most: int) -> list[Verdict]:
     return sorted(denials, key=lambda each: (counts[each.client], each.reason is Reason.SECRET, -each.time))[:most]
 
 
-def _describe(verdict: Verdict, novelty: float = 0.0) -> dict[str, Any]:
+def _describe(verdict: Verdict) -> Decision:
     visitor = verdict.visitor
     return {
         "id": verdict.id,
@@ -118,11 +162,11 @@ def _describe(verdict: Verdict, novelty: float = 0.0) -> dict[str, Any]:
         "verdict": "deny" if verdict.denied else "allow",
         "reason": verdict.reason,
         "explanation": verdict.explanation,
-        "method": printable(verdict.method, 16),
+        "method": printable(verdict.method, MAX_METHOD),
         "pattern": verdict.shown_path,
         "user_agent": _masked(verdict.user_agent[:MAX_USER_AGENT]),
-        "client": visitor[:16],
-        "novelty": round(novelty, 2),
+        "client": visitor[:ADDRESS_KEY_LENGTH],
+        "novelty": 0.0,
         "site": verdict.site,
         "visitor": visitor,
         "enforced": verdict.enforced,
@@ -134,4 +178,4 @@ def _describe(verdict: Verdict, novelty: float = 0.0) -> dict[str, Any]:
 
 @functools.lru_cache(maxsize=1024)
 def _masked(user_agent: str) -> str:
-    return printable(mask_user_agent(user_agent), 256)
+    return printable(mask_user_agent(user_agent), MAX_TEXT)

@@ -4,10 +4,12 @@ from typing import Any
 
 import msgspec
 
+from flygate.errors import InputError
 from flygate.gate.addresses.groups import group_name
 from flygate.gate.addresses.networks import canonical_network
 from flygate.gate.lessons.lesson import OPTIONAL_FIELDS, Lesson
-from flygate.memory.ledger import Entry
+from flygate.memory.ledger import UNSTORABLE, Entry, as_stored
+from flygate.text import printable
 
 REMOVALS_LAST = 30 * 86_400  # Seconds for which a worker may be cut off and still hear of a removal.
 # Release 0.1.0 passes over a kind that it does not know, but stops at a lesson with a field that it does not know.
@@ -26,6 +28,16 @@ def lesson_entry(lesson: Lesson) -> Entry:
     stored = lesson.as_stored()
     kind = PLAIN_LESSON if stored.keys().isdisjoint(OPTIONAL_FIELDS) else SCOPED_LESSON
     return Entry(kind, lesson.id, stored)
+
+
+def checked_entry(lesson: Lesson) -> Entry:
+    """A damaged lesson stops every worker from reading the memory, so none may be written that cannot be read."""
+    try:
+        (entry,) = as_stored([lesson_entry(lesson)])
+        read_lesson(entry.value)
+    except UNSTORABLE as error:
+        raise InputError(f"lesson {printable(str(lesson.id))} cannot be stored: {error}") from None
+    return entry
 
 
 def removal_entry(lesson: Lesson, now: float) -> Entry:

@@ -10,23 +10,38 @@ import os
 import time
 from typing import Any
 
+import msgspec
+
 from flygate.errors import FlygateError, InputError
 from flygate.memory.ledger import Entry
 from flygate.memory.location import open_store
 
-MAX_SETTINGS = 100
+MAX_SETTINGS = 100  # Entries. There are only a few.
+
+
+class Server(msgspec.Struct):
+    """How the gate that last served from a memory was set up. Commands speak for that one."""
+
+    mode: str  # As configured.
+    sees_responses: bool
 
 
 class Mode:
     def __init__(self, configured: str) -> None:
-        self.configured = self.current = configured
+        self.configured = configured
+        self.current = configured
         self._stored: list[Any] | None = None
 
-    def switch(self, mode: str) -> list[Any]:
-        """What the ledger must hold."""
+    def switch(self, mode: str, server: Server | None = None) -> list[Any]:
+        """What the ledger must hold. A switch that is made for a `server` survives that one's restart."""
         if mode not in ("enforce", "shadow"):
             raise InputError(f"the mode can be switched to enforce or shadow, not {mode!r}")
-        return [self.configured, mode, time.time()]
+        return [server.mode if server else self.configured, mode, time.time()]
+
+    def of_server(self, server: Server) -> str:
+        if self._stored and self._stored[0] == server.mode:
+            return str(self._stored[1])
+        return server.mode
 
     def apply(self, stored: list[Any], is_running: bool) -> None:
         """A switch reaches every running worker. Another worker's configuration does not: it may be a trial."""
@@ -38,7 +53,9 @@ class Mode:
 
     def end_of_switch(self) -> list[Any] | None:
         """What the ledger must hold instead, if its switch was made under another configuration."""
-        if self._stored is None or self.configured == self._stored[0] or self.current != self.configured:
+        if self._stored is None or self.configured == self._stored[0]:
+            return None
+        if self.current != self.configured:  # The switch has reached this worker since it started.
             return None
         if self.configured == "off" and self._stored[:2] != ["shadow", "enforce"]:
             return None
@@ -50,7 +67,7 @@ def note_mode_off(memory: str | os.PathLike[str]) -> None:
     mode = Mode("off")
     with (
         contextlib.suppress(FlygateError, TypeError, ValueError),
-        contextlib.closing(open_store(memory, False)) as store,
+        contextlib.closing(open_store(memory, create=False)) as store,
     ):
         for entry in store.scan("setting", MAX_SETTINGS):
             if entry.key == "mode":

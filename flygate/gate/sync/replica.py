@@ -15,16 +15,21 @@ from flygate.gate.request.hosts import DEFAULT_SITE, HostTable
 from flygate.gate.scoring.counts import Counts
 from flygate.gate.site.visitors import Time, Visitors
 from flygate.gate.site_model import SiteModel
+from flygate.gate.sync.dropped import Dropped
 from flygate.gate.sync.lesson_entries import LESSON_KINDS, lesson_entry, read_lesson
-from flygate.gate.sync.mode import Mode
+from flygate.gate.sync.mode import Mode, Server
 from flygate.gate.sync.part import Part
 from flygate.gate.sync.site_entries import SiteEntries
 from flygate.gate.sync.visitor_entries import VISITORS, apply_visitors, take_visitors
-from flygate.memory.ledger import LIMITS, Entry
+from flygate.memory.ledger import DAMAGED, LIMITS, Entry
+from flygate.text import printable
 
 HOUR = 3600.0
 REPORTS_PER_SITE = 50  # Workers' counts that the ledger keeps for each named site, beyond its limit for one site.
 CLIENTS_OF_0_1 = "client"  # The kind under which release 0.1.0 stored its clients' records.
+
+# Settings that the gate notes by itself, and their types. The others are the operator's.
+_OWN_SETTINGS: dict[str, Any] = {"created": float, "fed": float, "written": float, "server": Server}
 
 # From its name and the indexes of its lessons: its own, and those for all sites.
 NewSite = Callable[[str, tuple[LessonIndex, ...]], SiteModel]
@@ -43,6 +48,7 @@ class Replica:
         self.sites: dict[str, SiteModel] = {}
         self.parts: list[Part] = []
         self.notes: dict[tuple[str, str], Any] = {}  # Settings and bookmarks, by kind and key.
+        self.dropped = Dropped()
         self.signing_key = secrets.token_bytes(32)
         self.clock = 0.0  # The time as of which the lessons stand.
         self.is_read = False  # Until then, a lesson or a switch may be missing.
@@ -71,6 +77,10 @@ class Replica:
     def sites_served(self) -> list[SiteModel]:
         """Those that have had requests in this worker."""
         return [site for site in self.sites.values() if site.counts.total]
+
+    @property
+    def server(self) -> Server | None:
+        return msgspec.convert(self.notes.get(("setting", "server")), Server | None)  # type: ignore[no-any-return]
 
     def named_site(self, site: str | None) -> str | None:
         """An operator's name for a site. Raises InputError if there is none such."""
@@ -120,7 +130,6 @@ class Replica:
             self._due = min(self.book.due, *(site.due for site in self.sites.values()))
 
     def after_fork(self) -> None:
-        self.lock = threading.RLock()
         for part in self.parts:
             part.after_fork()
         for site in self.sites.values():
@@ -152,15 +161,19 @@ class Replica:
         self._unwritten_notes = set()
         entries = [Entry(*name, self.notes[name]) for name in names if name in self.notes]
         for part in self.parts:
-            entries += part.take_entries(now)
+            with self.dropped.on_error(next(iter(part.limits))):
+                entries += part.take_entries(now)
         return entries
 
     def take_learned(self, now: float, most: int) -> list[Entry]:
         """What the kernels have learned since the last call, but at `most` so many pages and probes of each site."""
         entries = []
         for site_entries in self._site_entries.values():
-            entries += site_entries.take(self.clock, now, most)
-        return [*entries, *take_visitors(self.clients, now)]
+            with self.dropped.on_error("page"):
+                entries += site_entries.take(self.clock, now, most)
+        with self.dropped.on_error(VISITORS):
+            entries += take_visitors(self.clients, now)
+        return entries
 
     def all_entries(self, now: float) -> list[Entry]:
         """What is worth giving back to a store that has lost it."""
@@ -173,11 +186,18 @@ class Replica:
         return entries
 
     def apply(self, entries: list[Entry]) -> None:
-        """Raises ValueError or TypeError for a damaged entry. Kinds that only a later release knows are passed over."""
+        """Raises ValueError if an entry of the operator's is damaged. A later release's kinds are passed over."""
         settings_first = sorted(entries, key=lambda entry: entry.kind != "setting")  # They name the sites.
         for entry in settings_first:
-            if apply := self._appliers.get(entry.kind):
-                apply(entry)
+            try:
+                if entry.value is DAMAGED:
+                    raise ValueError("it is no JSON")
+                if apply := self._appliers.get(entry.kind):
+                    apply(entry)
+            except Exception as error:
+                if _is_the_operators(entry):
+                    raise ValueError(f"{entry.kind} {printable(entry.key)}: {error}") from None
+                self.dropped.note(entry.kind, error, entry.key)
 
     def _apply_lesson(self, entry: Entry) -> None:
         self.book.put(entry.key, None if entry.value is None else read_lesson(entry.value))
@@ -186,12 +206,16 @@ class Replica:
         name = entry.kind, entry.key
         if name in self._unwritten_notes:  # Ours is newer.
             return
-        self.notes[name] = entry.value
-        if name == ("setting", "mode"):
+        if entry.kind == "bookmark":
+            msgspec.convert(entry.value, str)
+        elif entry.key in _OWN_SETTINGS:
+            msgspec.convert(entry.value, _OWN_SETTINGS[entry.key])
+        elif name == ("setting", "mode"):
             self.mode.apply(entry.value, self.is_read)
         elif name == ("setting", "sites") and not self.configured_hosts:
             self.hosts = HostTable(entry.value.items())
             self._add_sites()
+        self.notes[name] = entry.value
 
     def _apply_forgetting(self, entry: Entry) -> None:
         """The key is an address's, or empty for all that was self-taught."""
@@ -217,3 +241,7 @@ class Replica:
                 site_entries = self._site_entries[name] = SiteEntries(sites[name], name)
                 self._appliers |= dict.fromkeys(site_entries.limits, site_entries.apply)
         self.sites = sites
+
+
+def _is_the_operators(entry: Entry) -> bool:
+    return entry.kind in LESSON_KINDS or (entry.kind == "setting" and entry.key not in _OWN_SETTINGS)

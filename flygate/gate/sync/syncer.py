@@ -13,39 +13,44 @@ from flygate.errors import StorageError
 from flygate.gate.sync import background
 from flygate.gate.sync.journal import Journal
 from flygate.gate.sync.lesson_entries import LESSON_KINDS
-from flygate.gate.sync.replica import Replica
+from flygate.gate.sync.replica import HOUR, Replica
+from flygate.gate.sync.reports import is_sound_report
+from flygate.gate.sync.setup import Setup
 from flygate.gate.sync.site_entries import KINDS
-from flygate.memory.ledger import IN_PROCESS, Changes, Entry, Store, unusable
+from flygate.memory.ledger import IN_PROCESS, UNSTORABLE, Changes, Entry, Store, as_stored, unusable
 
 # The thread shares the interpreter with requests, and each worker follows all the others. So this is for all together.
 PAGES_PER_TICK = 100
-COMPACT_EVERY = 4_000  # Entries written.
-REPORT_EVERY = 1.0
-HOUR = 3600.0
-NEW_FOR = 86_400.0
+COMPACT_EVERY = 4_000  # Entries written. A kind can exceed its limit by about so many.
+REPORT_EVERY = 1.0  # Seconds. The console asks every two.
+NEW_FOR = 86_400.0  # Seconds for which an operator is told that the memory is new.
 
 logger = logging.getLogger("flygate")
 
 
 class Syncer:
-    """`sets_mode` says that the gate was given a mode. Without one, it may be only a script that gives a lesson."""
-
-    def __init__(self, replica: Replica, store: Store, sets_mode: bool = False) -> None:
-        self.replica, self.store, self.journal = replica, store, Journal()
-        self.lock, self.stopped = threading.RLock(), threading.Event()  # One thread at a time uses the store.
-        self.trouble: str | None = None  # Why the last use of the store failed.
-        self.risk_of_loss: str | None = None
-        self.in_background = False
+    def __init__(self, replica: Replica, store: Store, setup: Setup) -> None:
+        self.replica = replica
+        self.store = store
+        self.setup = setup
+        self.journal = Journal(replica.dropped)
+        self.lock = threading.RLock()  # One thread at a time uses the store.
+        self.stopped = threading.Event()
         self.is_shared = store.location != IN_PROCESS  # Otherwise nobody would read what this worker learns.
-        self._is_closed = False
-        self._sets_mode, self._announced = sets_mode, set[str]()
-        self._identity, self._cursor = "", 0
+        self.in_background = False
+        self.trouble: str | None = None  # Why the last sync failed.
+        self.risk_of_loss: str | None = None
+        self._identity = ""  # Of the store, once it has been read.
+        self._cursor = 0
         self._undone: dict[str, Entry] = {}  # In case the store loses them.
         self._unsent: list[Entry] = []  # A write that failed. Until it succeeds, the rest waits in bounded queues.
-        self._allowance = PAGES_PER_TICK  # This worker's share.
-        self._compact_at, self._report_at = time.monotonic() + HOUR, -math.inf
+        self._pages_per_tick = PAGES_PER_TICK  # This worker's share.
+        self._compact_at = time.monotonic() + HOUR
+        self._report_at = -math.inf
         self._written = secrets.randbelow(COMPACT_EVERY)  # By chance, so that short-lived workers do their share.
-        self._write_failed = self._reread = False
+        self._write_failed = False
+        self._must_reread = False
+        self._is_closed = False
 
     @property
     def state_lock(self) -> threading.RLock:
@@ -64,9 +69,8 @@ class Syncer:
         """A sentence, while a memory that should last is new. A deploy to another folder may have lost the old one."""
         if self.created is None or not 0 <= time.time() - self.created < NEW_FOR:
             return None
-        return (
-            f"The memory {self.store.location} is new. If you expected earlier lessons, point `memory` at the old one."
-        )
+        location = self.store.location
+        return f"The memory {location} is new. If you expected earlier lessons, point `memory` at the old one."
 
     def sync(self, entries: Sequence[Entry] = (), clear: Collection[str] = (), gently: bool = False) -> None:
         """Store what this worker has learned, and any `entries`. Then learn what the others have stored.
@@ -76,11 +80,8 @@ class Syncer:
         with self.lock:
             try:
                 self._exchange(entries, clear, gently)
-            except StorageError as error:
-                if self.in_background and not self.trouble:
-                    knows = "keeps judging by what it knows" if self.replica.is_read else "denies only named secrets"
-                    logger.error("%s. The gate %s, and will catch up.", error, knows)
-                self.trouble = str(error)
+            except Exception as error:
+                self._note_trouble(error)
                 raise
             finally:
                 self._settle()
@@ -91,30 +92,11 @@ class Syncer:
                 logger.warning("The memory %s is back.", self.store.location)
                 self.trouble = None
 
-    def follow(self) -> None:
-        """Learn what the ledger has gained."""
-        changes, replica = self.store.read(self._cursor), self.replica
-        if self._cursor and (changes.set_back or changes.identity != self._identity):
-            self._refill(changes)
-            self._reread = True
-        if self._reread:
-            changes = self.store.read(0)
-        with replica.lock:
-            if changes.identity != self._identity:
-                replica.identify(changes.identity)
-            self._apply(changes.entries)
-            if not changes.cursor and not self._identity and self.is_shared:
-                replica.note("setting", "created", time.time())
-            self._identity, self._cursor, self._reread = changes.identity, changes.cursor, False
-        learned = sum(entry.kind.startswith(KINDS) for entry in changes.entries)
-        growth = min(PAGES_PER_TICK / max(learned, 1), 2)
-        self._allowance = min(math.ceil(self._allowance * growth), PAGES_PER_TICK)
-
     def copy_from(self, store: Store) -> None:
         """Take in another store's entries, but none of its reports."""
         with self.lock:
             self.replica.is_read = False  # A switch counts as it does for a gate that starts.
-            Syncer(self.replica, store).follow()
+            Syncer(self.replica, store, self.setup)._follow()
             self.replica.is_read = True
             self._settle()
 
@@ -132,13 +114,15 @@ class Syncer:
     def reports(self, kind: str, limit: int = sys.maxsize) -> list[Entry]:
         """What all workers have reported, newest first."""
         with self.lock:
-            return self.store.scan(kind, min(limit, self.replica.limits[kind]))
+            entries = self.store.scan(kind, min(limit, self.replica.limits[kind]))
+            return [entry for entry in entries if is_sound_report(entry, self.replica.dropped)]
 
     def start(self) -> None:
         # Where the app has not set logging up, Python shows only warnings.
-        level = logging.INFO if logger.hasHandlers() or self.store.location == IN_PROCESS else logging.WARNING
+        level = logging.WARNING if self.is_shared and not logger.hasHandlers() else logging.INFO
         logger.log(level, "The memory is %s (flygate keeps what it learns there).", self.store.location)
-        self.in_background, _ = True, self.journal.novelty  # Compiled now, so that no request waits for that.
+        self.in_background = True
+        self.journal.prepare()
         background.start(self)
 
     def stop(self) -> None:
@@ -155,69 +139,102 @@ class Syncer:
     def tick(self) -> None:
         self.sync(gently=True)
 
+    def renew(self) -> None:
+        """Let go of the locks and connections that belong to another thread."""
+        self.lock = threading.RLock()
+        self.stopped = threading.Event()
+        self.replica.lock = threading.RLock()
+        self.store.after_fork()
+
     def after_fork(self) -> None:
         """What was on its way to the store is the parent's to send."""
-        self.lock, self.stopped, self.journal, self._unsent = threading.RLock(), threading.Event(), Journal(), []
+        self.renew()
+        self.journal = Journal(self.replica.dropped)
+        self._unsent = []
         self.replica.after_fork()
-        self.store.after_fork()
-        background.start(self)
 
     def before_exit(self) -> None:
         self.stop()
         with self.lock, self.replica.lock:
-            self._unsent += self.replica.take_entries(time.time())
+            self._unsent += self._storable(self.replica.take_entries(time.time()))
         has_reports = self.journal.denials or self.journal.continues
         if self._unsent or has_reports or self.replica.has_unstored_pages:
             self.sync()
 
+    def _note_trouble(self, error: Exception) -> None:
+        if not isinstance(error, StorageError):
+            self.trouble = f"syncing has failed with {type(error).__name__}, and the log says more"
+            return
+        if self.in_background and not self.trouble:
+            knows = "keeps judging by what it knows" if self.replica.is_read else "denies only named secrets"
+            logger.error("%s. The gate %s, and will catch up.", error, knows)
+        self.trouble = str(error)
+
     def _exchange(self, given: Sequence[Entry], clear: Collection[str], gently: bool) -> None:
-        now, is_first = time.time(), not self._identity
+        now = time.time()
+        is_first = not self._identity
         if is_first or self.trouble:  # Never write to a store that cannot be read.
-            self.follow()
+            self._follow()
             self.check_durability()
-        if is_first and self.in_background and self.newness and not self.replica.book.by_id:
-            logger.warning("%s", self.newness)
-        if is_first and self.in_background and (mode := self.replica.mode).current != mode.configured:
-            logger.warning("The mode is %s, not %s: an operator switched it.", mode.current, mode.configured)
+        if is_first and self.in_background:
+            self._log_surprises()
         if self._write_failed:  # It may only lack room.
             self._compact_if_due(now)
         if self._unsent:
             self._write(self._unsent)
-        self._unsent = self._take_entries(now, gently)
+        self._unsent = self._storable(self._take_entries(now, gently))
         self._write([*(entry for entry in self._unsent if entry.kind not in clear), *given], clear)
         self._unsent = []
-        self.follow()
+        self._follow()
         if not given:  # No operator waits for it.
             self._compact_if_due(now)
 
+    def _log_surprises(self) -> None:
+        if self.newness and not self.replica.book.by_id:
+            logger.warning("%s", self.newness)
+        mode = self.replica.mode
+        if mode.current != mode.configured:
+            logger.warning("The mode is %s, not %s: an operator switched it.", mode.current, mode.configured)
+
     def _take_entries(self, now: float, gently: bool) -> list[Entry]:
-        replica, journal = self.replica, self.journal
+        replica = self.replica
         with replica.lock:
             if self.in_background:
-                self._announce()
+                self.setup.announce()
             entries = replica.take_entries(now)
             if self.is_shared:
-                entries += replica.take_learned(now, self._allowance if gently else sys.maxsize)
+                entries += replica.take_learned(now, self._pages_per_tick if gently else sys.maxsize)
             else:
                 entries = []
             if self.in_background:
-                entries += journal.take_denials(now)
+                entries += self.journal.take_denials(now)
                 if not gently or time.monotonic() >= self._report_at:
                     self._report_at = time.monotonic() + REPORT_EVERY
-                    entries += journal.take_report(replica.sites_served, replica.digest, now)
+                    entries += self.journal.take_report(replica.sites_served, replica.digest, now)
         return entries
 
-    def _announce(self) -> None:
-        """Store the gate's options, once. A default counts as the operator's choice only in a gate that serves."""
-        replica, serves = self.replica, bool(self.replica.sites_served)
-        if "mode" not in self._announced and (serves or self._sets_mode):
-            self._announced.add("mode")
-            if ended := replica.mode.end_of_switch():
-                replica.note("setting", "mode", ended)
-        if "sites" not in self._announced and (serves or replica.configured_hosts):
-            self._announced.add("sites")
-            if replica.notes.get(("setting", "sites"), {}) != replica.configured_hosts.aliases:
-                replica.note("setting", "sites", replica.configured_hosts.aliases)
+    def _storable(self, entries: list[Entry]) -> list[Entry]:
+        """One that cannot be stored would fail every later write too."""
+        with contextlib.suppress(*UNSTORABLE):
+            return as_stored(entries)
+        storable = []
+        for entry in entries:
+            with self.replica.dropped.on_error(entry.kind):
+                storable += as_stored([entry])
+        return storable
+
+    def _write(self, entries: list[Entry], clear: Collection[str] = ()) -> None:
+        if self._write_failed and not entries:  # A read-only store must not pass for healthy.
+            entries = [Entry("setting", "written", time.time())]
+        if not entries:
+            return
+        self._write_failed = True
+        self.store.write(entries, clear)
+        self._write_failed = False
+        self._written += len(entries)
+        if self._written >= COMPACT_EVERY:
+            self._written = 0
+            self._compact_at = -math.inf
 
     def _compact_if_due(self, now: float) -> None:
         if time.monotonic() >= self._compact_at:
@@ -226,34 +243,51 @@ class Syncer:
             self.store.compact(now, self.replica.limits)
             self.check_durability()
 
-    def _write(self, entries: list[Entry], clear: Collection[str] = ()) -> None:
-        if self._write_failed and not entries:  # A read-only store must not pass for healthy.
-            entries = [Entry("setting", "written", time.time())]
-        if entries:
-            self._write_failed = True
-            self.store.write(entries, clear)
-            self._write_failed = False
-            self._written += len(entries)
-            if self._written >= COMPACT_EVERY:
-                self._written, self._compact_at = 0, -math.inf
+    def _follow(self) -> None:
+        """Learn what the ledger has gained."""
+        changes = self.store.read(self._cursor)
+        has_lost_entries = changes.set_back or changes.identity != self._identity
+        if self._cursor and has_lost_entries:
+            self._refill(changes)
+            self._must_reread = True
+        if self._must_reread:
+            changes = self.store.read(0)
+        with self.replica.lock:
+            if changes.identity != self._identity:
+                self.replica.identify(changes.identity)
+            self._apply(changes.entries)
+            is_new_memory = not changes.cursor and not self._identity
+            if is_new_memory and self.is_shared:
+                self.replica.note("setting", "created", time.time())
+            self._identity = changes.identity
+            self._cursor = changes.cursor
+            self._must_reread = False
+        self._share_pages(changes.entries)
+
+    def _share_pages(self, read: list[Entry]) -> None:
+        """Each worker's share shrinks or grows until all together write `PAGES_PER_TICK`."""
+        written_by_all = sum(entry.kind.startswith(KINDS) for entry in read)
+        growth = min(PAGES_PER_TICK / max(written_by_all, 1), 2)
+        self._pages_per_tick = min(math.ceil(self._pages_per_tick * growth), PAGES_PER_TICK)
 
     def _apply(self, entries: list[Entry]) -> None:
         try:
             self.replica.apply(entries)
-        except (TypeError, ValueError, AttributeError, OverflowError) as error:
+        except ValueError as error:
             raise unusable(self.store.location, f"an entry is damaged: {error}") from None
         for entry in entries:
-            if entry.kind in LESSON_KINDS:
-                if entry.value is None:
-                    self._undone[entry.key] = entry
-                else:
-                    self._undone.pop(entry.key, None)
+            if entry.kind not in LESSON_KINDS:
+                continue
+            if entry.value is None:
+                self._undone[entry.key] = entry
+            else:
+                self._undone.pop(entry.key, None)
 
     def _refill(self, since: Changes) -> None:
         """The store was emptied or has returned to an older copy, so it gets from us whatever it has lost."""
-        stored = {(kind, key): value for kind, key, value, _ in self.store.read(0).entries}
-        newer = {(kind, key) for kind, key, _, _ in since.entries} - {("setting", "created")}
-        lost = [entry for entry in self._undone.values() if stored.get(entry[:2], True) is not None]
+        stored = {(entry.kind, entry.key): entry.value for entry in self.store.read(0).entries}
+        newer = {(entry.kind, entry.key) for entry in since.entries} - {("setting", "created")}
+        lost = [entry for entry in self._undone.values() if stored.get((entry.kind, entry.key), True) is not None]
         with self.replica.lock:
             held = self.replica.all_entries(time.time())
         for entry in held:
@@ -261,11 +295,12 @@ class Syncer:
             ours_is_later = entry.kind in (*LESSON_KINDS, "setting") and name not in newer
             if name not in stored or (ours_is_later and stored[name] != entry.value):
                 lost.append(entry)
-        self._write(lost)
+        self._write(self._storable(lost))
         logger.warning("The memory %s had lost entries. This worker gave %d back.", self.store.location, len(lost))
 
     def _settle(self) -> None:
         # Without the background, the caller's clock rules, and that may be a log's.
         now = time.time() if self.in_background else self.replica.clock
-        self._reread |= now < self.replica.clock - HOUR  # What faded under a wrong clock may still be stored.
+        if now < self.replica.clock - HOUR:  # What faded under a wrong clock may still be stored.
+            self._must_reread = True
         self.replica.settle(now)
