@@ -21,7 +21,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from benchmarks.peers import blocklist, installed_peers
 from flygate import FlyGate, FlyGateWSGI, Gate
 from flygate.gate import LessonRequest, shipped_weights
-from flygate.gate.request.innate import ODOUR, sniff_into
+from flygate.gate.request.innate import Odour, sniff_into
 from flygate.gate.request.whiffs import WORD
 from flygate.logs.read import read_logs
 from flygate.shipped import shipped
@@ -145,7 +145,9 @@ def direct(gate: Gate) -> Timer:
 
 def whiffs(requests: list[Request]) -> float:
     """From a call with a new word's bytes to its innate MBON's answer."""
-    nose, odour, words = shipped_weights().nose, np.zeros((), ODOUR), [(word() + word()).encode() for _ in requests]
+    nose = shipped_weights().nose
+    odour = np.zeros((), Odour.dtype)
+    words = [(word() + word()).encode() for _ in requests]
     address, out, start = nose.address, odour.ctypes.data, time.process_time()
     for text in words:
         sniff_into(address, WORD, text, out)

@@ -10,32 +10,20 @@ from flygate.gate.addresses.networks import Networks, household
 from flygate.gate.addresses.verification import RobotVerifier
 from flygate.gate.feed import Feed
 from flygate.gate.firewall import Firewall
+from flygate.gate.learning.learn import learn
+from flygate.gate.learning.outcomes import DENIAL
 from flygate.gate.request import flags
 from flygate.gate.request.flags import METHODS, OTHER_METHOD
 from flygate.gate.request.hosts import DEFAULT_SITE
 from flygate.gate.request.innate import Nose
 from flygate.gate.request.target import Target, Targets
-from flygate.gate.scoring.decision import REASONS, decide
+from flygate.gate.scoring.decision import decide
 from flygate.gate.scoring.explanation import explain_score
 from flygate.gate.scoring.reasons import GUESSES, Reason
+from flygate.gate.scoring.rulings import REASONS
 from flygate.gate.scoring.verdict import Finding, Headers, Verdict
-from flygate.gate.site.judgement import (
-    DENIED,
-    EXPOSED,
-    INSTRUCTIVE,
-    KNOWN_PAGE,
-    MISSED,
-    PAGE_NEWS,
-    PROBE_NEWS,
-    PROVISIONAL,
-    REASON,
-    RESOLVED,
-    SETTLED,
-    TRUSTED,
-    WATCHED,
-)
-from flygate.gate.site.kernels import learn
-from flygate.gate.site.learning import DENIAL
+from flygate.gate.site import events
+from flygate.gate.site.judgement import CLEARED, DENIED, INSTRUCTIVE, KNOWN_PAGE, PROVISIONAL, REASON, SETTLED, TRUSTED
 from flygate.gate.site_model import MAX_ROUTINE, MAX_ROUTINE_LENGTH, Shortcuts, SiteModel
 from flygate.gate.sync.replica import Replica
 from flygate.gate.sync.syncer import Syncer
@@ -84,7 +72,6 @@ class Judge:
         self._firewall = firewall
         self._background = background
         self._spellings = targets.cached  # The caches of paths and User-Agents, within one step's reach.
-        self._agents = nose.agents
         self._flags = 0  # For the kernels.
         if not circuit:
             self._flags |= flags.NO_CIRCUIT
@@ -92,9 +79,9 @@ class Judge:
             self._flags |= flags.NO_RECORDS
         if not feed.sees_responses:
             self._flags |= flags.BLIND | flags.CANNOT_WITHHOLD
-        self._wanted_news = EXPOSED | RESOLVED | WATCHED
+        self._wanted_news = events.EXPOSED | events.CLEARED | events.CAUGHT | events.WATCHED
         if syncer.is_shared:
-            self._wanted_news |= PAGE_NEWS | PROBE_NEWS
+            self._wanted_news |= events.TO_STORE
         self._keeps_time = not (background and feed.sees_responses)  # No thread does.
         self._caught_up_at = -math.inf
         # A live gate has the sites that it is given. One that learns or replays a log has those of its memory too.
@@ -138,7 +125,7 @@ class Judge:
 
         replica = self._replica
         pattern, bits = path = self._spellings.get(target) or self._targets.read(target)
-        agent = self._agents.get(user_agent) or site.nose.agent(user_agent)
+        agent = site.nose.agent(user_agent)
         address = client if client.isascii() and ":" not in client else household(client)
         bits |= self._flags if method == "GET" else self._flags | METHODS.get(method, OTHER_METHOD)
         judgement = decide(site.address, agent, pattern, address, bits, now, 0)
@@ -150,8 +137,8 @@ class Judge:
         has_rules = replica.has_rules or self._allows_networks
         if has_rules or (replica.has_path_lessons and site.lessons.about_path(pattern)):
             self._apply_rules(site, verdict, path)
-        if judgement & RESOLVED:
-            site.hear(RESOLVED, pattern, address, agent, now)
+        if judgement & CLEARED:
+            site.act_on(events.CLEARED, pattern, address, agent, now)
         if verdict.denied and verdict.reason in GUESSES:
             if vouch and vouch(verdict):
                 verdict.overrule(_CONTINUED)
@@ -182,8 +169,8 @@ class Judge:
                 site.address, agent, pattern, address, bits, now, judgement, status, -1 if size is None else size
             )
             if news & self._wanted_news:
-                site.hear(news, pattern, address, agent, now)
-            if news & MISSED:
+                site.act_on(news, pattern, address, agent, now)
+            if news & events.MISSED:
                 site.shortcuts.readers.get(verdict.user_agent, _NOBODY).discard(verdict.client)
 
     def audit(self, verdict: Verdict, status: int, size: int | None = None) -> None:
@@ -191,7 +178,7 @@ class Judge:
         site, agent, address = self._replica.sites[verdict.site], verdict.odour, verdict.household
         asked = agent, verdict.pattern, address, verdict.flags | flags.DRY_RUN, verdict.time, verdict.judgement
         if verdict.judgement & DENIED and learn(site.address, *asked, status, -1 if size is None else size):
-            site.hear(EXPOSED, verdict.pattern, address, agent, verdict.time)
+            site.act_on(events.EXPOSED, verdict.pattern, address, agent, verdict.time)
 
     def withhold(self, verdict: Verdict, status: int, size: int | None = None) -> None:
         """Instead of `observe`, for an `html_only` verdict whose answer was the file itself. It becomes a denial."""
@@ -267,7 +254,7 @@ class Judge:
             agent, pattern, address, now = verdict.odour, verdict.pattern, verdict.household, verdict.time
             news = learn(site.address, agent, pattern, address, verdict.flags, now, verdict.judgement, DENIAL, 0)
             if news & self._wanted_news:
-                site.hear(news, pattern, address, agent, now)
+                site.act_on(news, pattern, address, agent, now)
             site.shortcuts.readers.get(verdict.user_agent, _NOBODY).discard(verdict.client)
         self._firewall.note_denial(verdict)
 

@@ -43,7 +43,7 @@ def preview(
     for name in {decision["site"] for decision in decisions} & sites.keys():
         own, shared = sites[name].lessons.indexes
         lessons = SiteLessons((drafts[name], own, drafts[None], shared), lambda *_: True)
-        studied = sites[name].study(lessons)
+        lookalikes = sites[name].lookalikes_of(lessons)
         for decision in decisions:
             agent, address = decision["user_agent"], addresses.get(decision["client"], "")
             if decision["site"] != name or decision["reason"] == Reason.ALLOWED_NETWORK:
@@ -52,7 +52,7 @@ def preview(
                 continue
             pattern, bits = read(as_sent(unmasked.get(decision["pattern"], decision["pattern"])))
             target = pattern, bits | METHODS.get(decision["method"], OTHER_METHOD)
-            judgement, _, nearest = sites[name].assess(target, agent, decision["visitor"], now, studied)
+            judgement, _, nearest = sites[name].assess(target, agent, decision["visitor"], now, lookalikes)
             reason = reason_of(judgement)
             lesson = nearest.id if nearest and reason in (Reason.LOOKALIKE, Reason.REWARDED) else None
             reason, _, lesson = lessons.overruling(target, reason, agent, address) or (reason, "", lesson)

@@ -8,21 +8,22 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from flygate.gate import tuning
 from flygate.gate.lessons.lesson import Lesson
 from flygate.gate.lessons.rules import SiteLessons
+from flygate.gate.lookalikes import Lookalikes
 from flygate.gate.request import flags
 from flygate.gate.request.target import Target, kind_of
 from flygate.gate.scoring.counts import Counts
 from flygate.gate.scoring.decision import decide
-from flygate.gate.scoring.terms import REPORT
+from flygate.gate.scoring.terms import Report
 from flygate.gate.scoring.weights import Weights
-from flygate.gate.site import judgement as judged
 from flygate.gate.site.exposures import Exposures
+from flygate.gate.site.judgement import score_in
 from flygate.gate.site.kernels import ADD_PAGE
 from flygate.gate.site.site import Site
-from flygate.gate.site.tables import HOUR, INCIDENTAL, KNOWN, ROUTE, SHARED
+from flygate.gate.site.tables import INCIDENTAL, KNOWN, ROUTE, SHARED
 from flygate.gate.site.visitors import Visitors
-from flygate.gate.study import Studied
 
 MAX_ROUTINE, MAX_SETTLED, MAX_REPEATS, MAX_ROUTINE_LENGTH = 1 << 17, 1 << 16, 1 << 12, 256
 
@@ -63,9 +64,9 @@ class SiteModel(Site):
         self.due = -math.inf  # When the shortcuts next end, so that pages and readers are renewed.
         self.digest = ""  # Equal in two workers if the lessons' synapses are.
         self._routes: set[str] = set()
-        self._studied = Studied(self.nose, ())
+        self._lookalikes = Lookalikes(self.nose, ())
 
-    score_of = staticmethod(judged.score_of)
+    score_of = staticmethod(score_in)
 
     def visitor_key(self, client: str, user_agent: str) -> str:
         return self.visitors.key(client, self.nose.agent(user_agent))
@@ -75,34 +76,34 @@ class SiteModel(Site):
         return lesson.id if lesson else None
 
     def assess(
-        self, target: Target, user_agent: str, client: str, now: float, studied: Studied | None = None
+        self, target: Target, user_agent: str, client: str, now: float, lookalikes: Lookalikes | None = None
     ) -> tuple[int, NDArray[np.void], Lesson | None]:
         """A dry run, perhaps with other lessons: the judgement, its report and the nearest lesson."""
-        studied, report = studied or self._studied, np.zeros((), REPORT)
-        report["compartments"] = studied.address
+        lookalikes, report = lookalikes or self._lookalikes, np.zeros((), Report.dtype)
+        report["compartments"] = lookalikes.address
         asked = self.nose.agent(user_agent), target[0], self.visitors.as_asked(client), target[1] | flags.DRY_RUN
         judgement = decide(self.address, *asked, now, report.ctypes.data)
-        return judgement, report, studied.lesson(int(report["lesson"]))
+        return judgement, report, lookalikes.lesson(int(report["lesson"]))
 
-    def study(self, lessons: SiteLessons) -> Studied:
-        return Studied(self.nose, lessons.indexes)
+    def lookalikes_of(self, lessons: SiteLessons) -> Lookalikes:
+        return Lookalikes(self.nose, lessons.indexes)
 
     def study_lessons(self) -> None:
         """The lessons about paths have changed."""
-        studied = self.study(self.lessons)
-        self.block.fields["lessons"] = studied.address
-        self._studied = studied  # Only now may the old block go.
-        self.digest = studied.digest
+        lookalikes = self.lookalikes_of(self.lessons)
+        self.block.fields["lessons"] = lookalikes.address
+        self._lookalikes = lookalikes  # Only now may the old block go.
+        self.digest = lookalikes.digest
 
     def add_routes(self, patterns: Iterable[str], now: float) -> None:
         """A route speaks for its directory, but less for its smell than a page that readers were served."""
         for pattern in patterns:
             self._routes.add(pattern)
             marks = KNOWN | SHARED | ROUTE | (INCIDENTAL if kind_of(pattern) & flags.MEDIA else 0)
-            self.change(ADD_PAGE, pattern, now, 0.5, marks=marks)
+            self.change(ADD_PAGE, pattern, now, tuning.ROUTE_TEACHES, marks=marks)
 
     def end_shortcuts(self, now: float) -> None:
-        self.shortcuts, self.due = Shortcuts(), now + HOUR
+        self.shortcuts, self.due = Shortcuts(), now + tuning.SHORTCUTS_LAST
 
     def forget_all(self, now: float) -> None:
         self.forget()

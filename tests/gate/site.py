@@ -82,7 +82,8 @@ class Site:
 def assert_sound(gate):
     """The records that stand for everything unknown are still blank, and every sum is a number."""
     clients = gate._replica.clients
-    assert not any(site.block.fields["blank"].any() for site in gate._replica.sites.values())
+    for site in gate._replica.sites.values():
+        assert not any(site.block.fields["blank_name"].tobytes() + site.block.fields["blank_probe"].tobytes())
     assert not any(clients._records[-1:].tobytes())
     held = clients._records[:-1][clients._keys != 0]
     assert all(((held[name] >= 0) & (held[name] <= 30)).all() for name in ("probing", "history", "reading", "streak"))

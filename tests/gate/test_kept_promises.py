@@ -123,7 +123,7 @@ def test_a_new_monitor_is_not_taken_for_a_scanner(site):
 @not_yet("the plastic synapses do not learn a file's name")
 def test_the_synapses_hold_600_refused_names_and_leave_others_alone():
     site = Tables(shipped_weights().nose, shipped_weights().values, Visitors(), print)
-    dice, responses = random.Random(0), np.zeros((), kernels.RESPONSES)
+    dice, responses = random.Random(0), np.zeros((), kernels.Responses.dtype)
     names = ["".join(dice.choices("abcdefghijklmnopqrstuvwxyz", k=8)) for _ in range(1600)]
     for refusals in range(1, 20):
         for name in names[:600]:

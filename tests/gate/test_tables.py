@@ -54,7 +54,7 @@ def test_a_refusal_is_held_for_two_weeks_or_until_the_page_is_served(site):
 
 
 def test_the_synapses_hold_600_refused_types_and_leave_others_alone(site):
-    dice, responses = random.Random(0), np.zeros((), kernels.RESPONSES)
+    dice, responses = random.Random(0), np.zeros((), kernels.Responses.dtype)
     names = ["".join(dice.choices("abcdefghijklmnopqrstuvwxyz", k=8)) for _ in range(1600)]
     for refusals in range(1, 20):
         for name in names[:600]:
@@ -75,7 +75,7 @@ def test_a_full_table_takes_new_pages_and_leaves_unknown_ones_blank(site):
         kernels.change(site.address, kernels.ADD_PAGE, b"/%x/a.b" % number, state.ctypes.data, 1.0, NOW)
     assert site.block.fields["buckets"] == tables.MAX_BUCKETS
     assert site.block.bytes.nbytes < 20 << 20
-    assert not site.block.fields["blank"].any()
+    assert not any(site.block.fields["blank_name"].tobytes())
     for name in NAMES:
         site.change(kernels.ADD_PAGE, f"/new/{name}", NOW + 60, 1.0, marks=kinds)
     assert all(site.is_known(f"/new/{name}", NOW + 60) for name in NAMES)

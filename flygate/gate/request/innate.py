@@ -1,17 +1,19 @@
 """The innate smell: MBONs whose trained weights ship with the package. They answer in log-odds of a probe."""
 
 import ctypes
+import functools
 import re
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flygate.brain.blocks import Block, Record, address_of, layout, prefetch, record_at
+from flygate.brain.blocks import F4, I4, I8, Array, Block, Record, address_of, prefetch, record_at
 from flygate.brain.fly import Fly
-from flygate.brain.kenyon import CELLS, CODE, encode, wiring_at
+from flygate.brain.kenyon import CELLS, GROUPS, encode, wiring_at
 from flygate.brain.nose import Levels, Text, digest, scramble
 from flygate.brain.synapses import MBON_BYTES, respond
-from flygate.gate.request.agents import MAX_USER_AGENT
+from flygate.gate.request.agents import MAX_CACHED_AGENTS, MAX_USER_AGENT
 from flygate.gate.request.whiffs import (
     AGENT,
     DIRECTORY,
@@ -21,88 +23,137 @@ from flygate.gate.request.whiffs import (
     SHAPE,
     TYPE,
     WORD,
+    Whiffs,
     new_whiffs,
     strip_versions,
 )
 from flygate.jit import entry, step
 
 # Unrelated whiffs share too many Kenyon cells for one MBON to tell thousands apart, so a whiff's onset picks its MBON.
-# A page smells as the directory of its name does, and a file's name as the word. `/about` is no kin of `/about.php`.
-WORD_MBONS, TYPE_MBONS, SHAPE_MBONS, AGENT_MBONS = 128, 32, 32, 4
+WORD_MBONS = 128
+TYPE_MBONS = 32
+SHAPE_MBONS = 32
+AGENT_MBONS = 4
 INNATE_MBONS = WORD_MBONS + TYPE_MBONS + SHAPE_MBONS + AGENT_MBONS
-CACHED_ODOURS, CACHED_AGENTS = 4096, 4096
+ONSET = 3  # Letters.
+SHAPE_ONSET = 9  # Shapes all begin alike.
+CACHED_ODOURS = 4096
+CACHE_LINE = 64
 
-# `onset` is a hash of the whiff's first three letters, and `key` of them all.
-ODOUR = layout(code=CODE, key="i8", onset="i8", innate="f4", mbon="i4", padding=("u1", 40))
-NOSE = layout(weights=("i2", (INNATE_MBONS, CELLS)), odours=("u1", CACHED_ODOURS * ODOUR.itemsize), wiring="i8")
-ODOUR_BYTES = ODOUR.itemsize
-_ODOUR_BUFFER = ctypes.c_char * ODOUR_BYTES
-odour_at, nose_at = record_at(ODOUR), record_at(NOSE)
+
+class Odour(Record):
+    code: Annotated[Array, "u4", GROUPS]
+    key: I8  # A hash of the whiff.
+    onset: I8  # A hash of its first letters.
+    innate: F4
+    mbon: I4
+    padding: Annotated[Array, "u1", 40]  # To whole cache lines.
+
+
+class Innate(Record):
+    weights: Annotated[Array, "i2", (INNATE_MBONS, CELLS)]
+    odours: Annotated[Array, Odour, CACHED_ODOURS]
+    wiring: I8
+
+
+ODOUR_BYTES = Odour.dtype.itemsize
+_OdourBuffer = ctypes.c_char * ODOUR_BYTES
+odour_at = record_at(Odour)
+nose_at = record_at(Innate)
 
 
 @step
-def sniff(nose: Record, kind: int, text: Text, start: int, end: int) -> Record:
+def sniff(nose: Innate, kind: int, text: Text, start: int, end: int) -> Odour:
     """The whiff's odour. It lies in a cache, and lasts only until the next sniff."""
-    family = PAGE if kind == DIRECTORY else NAME if kind == WORD else kind
+    family = _family_of(kind)
     key = scramble(digest(text, start, end, scramble(family)))
-    odour = odour_at(address_of(nose.odours) + ODOUR_BYTES * (key & CACHED_ODOURS - 1))
-    if odour.key != key:
-        pick = scramble(digest(text, start, min(end, start + (9 if kind == SHAPE else 3)), family))
-        if kind == TYPE:
-            odour.mbon = WORD_MBONS + (pick & TYPE_MBONS - 1)
-        elif kind == SHAPE:
-            odour.mbon = WORD_MBONS + TYPE_MBONS + (pick & SHAPE_MBONS - 1)
-        else:
-            odour.mbon = INNATE_MBONS - 1 - (pick & AGENT_MBONS - 1) if kind == AGENT else pick & WORD_MBONS - 1
-        weights = address_of(nose.weights) + MBON_BYTES * odour.mbon
-        for line in range(0, MBON_BYTES, 64):  # They arrive while the Kenyon cells are at work.
-            prefetch(weights + line)
-        encode(wiring_at(nose.wiring), text, start, end, odour.code)
-        odour.key = key
-        odour.onset = scramble(digest(text, start, end if kind == SHAPE else min(end, start + 3), family))
-        odour.innate = respond(weights, odour.code, 0)
+    odour: Odour = nose.odours[key & CACHED_ODOURS - 1]
+    if odour.key == key:
+        return odour
+    picking_end = min(end, start + (SHAPE_ONSET if kind == SHAPE else ONSET))
+    odour.mbon = _pick_mbon(kind, scramble(digest(text, start, picking_end, family)))
+    weights = address_of(nose.weights) + MBON_BYTES * odour.mbon
+    for line in range(0, MBON_BYTES, CACHE_LINE):  # They arrive while the Kenyon cells are at work.
+        prefetch(weights + line)
+    encode(wiring_at(nose.wiring), text, start, end, odour.code)
+    odour.key = key
+    odour.onset = scramble(digest(text, start, end if kind == SHAPE else picking_end, family))
+    odour.innate = respond(weights, odour.code, 0)
     return odour
+
+
+@step
+def sniff_whiff(nose: Innate, whiffs: Whiffs, number: int) -> Odour:
+    return sniff(nose, whiffs.kinds[number], whiffs.text, whiffs.starts[number], whiffs.ends[number])
+
+
+@step
+def _family_of(kind: int) -> int:
+    """A directory smells as the page of its name does, and a word as the file. `/about` is no kin of `/about.php`."""
+    if kind == DIRECTORY:
+        return PAGE
+    return NAME if kind == WORD else kind
+
+
+@step
+def _pick_mbon(kind: int, onset: int) -> int:
+    if kind == TYPE:
+        return WORD_MBONS + (onset & TYPE_MBONS - 1)
+    if kind == SHAPE:
+        return WORD_MBONS + TYPE_MBONS + (onset & SHAPE_MBONS - 1)
+    if kind == AGENT:
+        return INNATE_MBONS - 1 - (onset & AGENT_MBONS - 1)
+    return onset & WORD_MBONS - 1
 
 
 @entry
 def sniff_into(nose: int, kind: int, text: bytes, out: int) -> None:
-    whiffs, length = new_whiffs(), min(len(text), MAX_BYTES)
+    """The copy's key stands for the whole text, with its versions."""
+    whiffs = new_whiffs()
+    length = min(len(text), MAX_BYTES)
     for at in range(length):
         whiffs.text[at] = text[at]
-    odour = sniff(nose_at(nose), kind, whiffs.text, 0, strip_versions(whiffs, length) if kind == AGENT else length)
+    if kind == AGENT:
+        length = strip_versions(whiffs, length)
+    odour = sniff(nose_at(nose), kind, whiffs.text, 0, length)
     copy = odour_at(out)
-    for group in range(len(odour.code)):
+    for group in range(GROUPS):
         copy.code[group] = odour.code[group]
-    copy.key, copy.onset, copy.innate, copy.mbon = digest(text, 0, len(text), 1), odour.onset, odour.innate, odour.mbon
+    copy.key = digest(text, 0, len(text), 1)
+    copy.onset = odour.onset
+    copy.innate = odour.innate
+    copy.mbon = odour.mbon
 
 
 class Nose:
     """A fly with its innate weights. All sites of a process share one."""
 
     def __init__(self, fly: Fly, weights: NDArray[np.int16]) -> None:
-        self.fly, self._block = fly, Block(NOSE)
+        self.fly = fly
+        self._block = Block(Innate)
         self._block.claim()
-        self._block.fields["weights"], self._block.fields["wiring"] = weights, fly.wiring.address
+        self._block.fields["weights"] = weights
+        self._block.fields["wiring"] = fly.wiring.address
         self.address = self._block.address
-        self.agents: dict[str, bytes] = {}
+        # For a User-Agent that is already cut to MAX_USER_AGENT.
+        self.short_agent = functools.lru_cache(MAX_CACHED_AGENTS)(functools.partial(_agent_odour, self.address))
 
     def odour(self, kind: int, text: str) -> NDArray[np.void]:
-        odour = np.zeros((), ODOUR)
+        odour = np.zeros((), Odour.dtype)
         sniff_into(self.address, kind, text.encode(errors="replace"), odour.ctypes.data)
         return odour
 
     def receptors(self, kind: int, text: str) -> Levels:
-        return self.fly.receptors(" ".join(re.findall("[a-z]+", text.lower())) if kind == AGENT else text)
+        if kind == AGENT:
+            text = " ".join(re.findall("[a-z]+", text.lower()))
+        return self.fly.receptors(text)
 
     def agent(self, user_agent: str) -> bytes:
         """A User-Agent as the kernels take it: the odour of its words, with a key for the whole text."""
-        found = self.agents.get(user_agent)
-        if found is None:
-            text, odour = user_agent[:MAX_USER_AGENT] or "-", _ODOUR_BUFFER()
-            sniff_into(self.address, AGENT, text.encode(errors="replace"), ctypes.addressof(odour))
-            found = odour.raw
-            if len(user_agent) <= MAX_USER_AGENT:
-                if len(self.agents) >= CACHED_AGENTS:
-                    self.agents.clear()
-                self.agents[user_agent] = found
-        return found
+        return self.short_agent(user_agent[:MAX_USER_AGENT])
+
+
+def _agent_odour(nose: int, user_agent: str) -> bytes:
+    odour = _OdourBuffer()
+    sniff_into(nose, AGENT, (user_agent or "-").encode(errors="replace"), ctypes.addressof(odour))
+    return odour.raw

@@ -1,96 +1,143 @@
 """The parts of a pattern that the fly smells, one whiff each: its type, shape, name, directories and words."""
 
+from typing import Annotated
+
 import numpy as np
 
-from flygate.brain.blocks import Record, layout, on_stack, record_at
+from flygate.brain.blocks import I8, Array, Record, as_i8, on_stack, record_at
 from flygate.jit import entry, step
 
 TYPE, SHAPE, NAME, PAGE, DIRECTORY, WORD, AGENT = range(7)  # A file has a NAME, and a PAGE has no ending.
 KINDS = "type", "shape", "name", "page", "directory", "word", "agent"
-MAX_DIRECTORIES, MAX_WORDS = 4, 4  # The first and last two directories, and the last words.
-MAX_WHIFFS = 3 + MAX_DIRECTORIES + MAX_WORDS
-MAX_BYTES, MAX_SHAPE, MAX_ENDING = 800, 64, 12  # A pattern has at most 200 characters.
+OUTER_DIRECTORIES = 2  # So many at each end are smelled.
+MAX_WORDS = 4  # The last ones.
+SHORTEST_WORD = 2
+MAX_WHIFFS = 3 + 2 * OUTER_DIRECTORIES + MAX_WORDS
+MAX_BYTES = 800  # A pattern has at most 200 characters.
+MAX_SHAPE = 64
+MAX_ENDING = 12
 SLASH, DOT, BRACE, SPACE, ZERO, NINE, A, Z = b"/.{ 09az"
+LAST_ASCII = 127
+LOWER_CASE_BIT = 32
+ID_LENGTH = len("{id}")
 
-# `text` is the pattern and then its shape, and each whiff is a span of that.
-WHIFFS = layout(
-    text=("u1", MAX_BYTES + MAX_SHAPE),
-    count="i8",
-    kinds=("i8", MAX_WHIFFS),
-    starts=("i8", MAX_WHIFFS),
-    ends=("i8", MAX_WHIFFS),
-)
-new_whiffs, _whiffs_at = on_stack(WHIFFS), record_at(WHIFFS)
+
+class Whiffs(Record):
+    text: Annotated[Array, "u1", MAX_BYTES + MAX_SHAPE]  # The pattern and then its shape. Each whiff is a span of it.
+    count: I8
+    kinds: Annotated[Array, "i8", MAX_WHIFFS]
+    starts: Annotated[Array, "i8", MAX_WHIFFS]
+    ends: Annotated[Array, "i8", MAX_WHIFFS]
+
+
+new_whiffs = on_stack(Whiffs)
+_whiffs_at = record_at(Whiffs)
 
 
 @step
 def split_name(pattern: bytes) -> tuple[int, int]:
     """Where the last segment starts, and where its ending does. Without an ending, that is the pattern's end."""
-    length = name = min(len(pattern), MAX_BYTES)
-    ending = length
+    length = name = ending = min(len(pattern), MAX_BYTES)
     while name and pattern[name - 1] != SLASH:
         name -= 1
-        if pattern[name] == DOT and ending == length and length - name <= MAX_ENDING:
+        is_last_dot = pattern[name] == DOT and ending == length
+        if is_last_dot and length - name <= MAX_ENDING:
             ending = name + 1
     return name, ending
 
 
 @step
-def split(pattern: bytes, whiffs: Record) -> None:
-    length, (name, ending) = min(len(pattern), MAX_BYTES), split_name(pattern)
-    stem_end, slashes = ending - (ending < length), 0
+def split(pattern: bytes, whiffs: Whiffs) -> None:
+    length = min(len(pattern), MAX_BYTES)
+    name, ending = split_name(pattern)
+    has_ending = ending < length
+    stem_end = ending - has_ending
     for at in range(length):
         whiffs.text[at] = pattern[at]
-        slashes += pattern[at] == SLASH
     whiffs.count = 0
     _add(whiffs, TYPE, ending, length)
     _add(whiffs, SHAPE, length, _write_shape(whiffs, length, ending))
-    _add(whiffs, NAME if ending < length else PAGE, name, stem_end)
-    start, number = 1, 0
+    _add(whiffs, NAME if has_ending else PAGE, name, stem_end)
+    _add_directories(whiffs, pattern, name)
+    _add_words(whiffs, pattern, stem_end)
+
+
+@step
+def _add(whiffs: Whiffs, kind: int, start: int, end: int) -> None:
+    whiffs.kinds[whiffs.count] = kind
+    whiffs.starts[whiffs.count] = start
+    whiffs.ends[whiffs.count] = end
+    whiffs.count += 1
+
+
+@step
+def _add_directories(whiffs: Whiffs, pattern: bytes, name: int) -> None:
+    depth = 0
+    for at in range(1, name):
+        depth += pattern[at] == SLASH
+    start = 1
+    number = 0
     for at in range(1, name):
         if pattern[at] == SLASH:
-            if number < MAX_DIRECTORIES // 2 or number >= slashes - 1 - MAX_DIRECTORIES // 2:
+            if number < OUTER_DIRECTORIES or number >= depth - OUTER_DIRECTORIES:
                 _add(whiffs, DIRECTORY, start, at)
-            start, number = at + 1, number + 1
-    most, end = min(whiffs.count + MAX_WORDS, MAX_WHIFFS), stem_end
+            start = at + 1
+            number += 1
+
+
+@step
+def _add_words(whiffs: Whiffs, pattern: bytes, stem_end: int) -> None:
+    """A word that fills its segment has been smelled as that."""
+    most = min(whiffs.count + MAX_WORDS, MAX_WHIFFS)
+    end = stem_end
     for at in range(stem_end - 1, -1, -1):
-        if not A <= pattern[at] <= Z:
-            is_segment = pattern[at] == SLASH and (end == stem_end or pattern[end] == SLASH)
-            if end - at > 2 and not is_segment and pattern[at] != BRACE and whiffs.count < most:
-                _add(whiffs, WORD, at + 1, end)
-            end = at
+        if A <= pattern[at] <= Z:
+            continue
+        fills_segment = pattern[at] == SLASH and (end == stem_end or pattern[end] == SLASH)
+        is_word = end - at > SHORTEST_WORD and pattern[at] != BRACE
+        if is_word and not fills_segment and whiffs.count < most:
+            _add(whiffs, WORD, at + 1, end)
+        end = at
 
 
 @step
-def _add(whiffs: Record, kind: int, start: int, end: int) -> None:
-    number = whiffs.count
-    whiffs.kinds[number], whiffs.starts[number], whiffs.ends[number], whiffs.count = kind, start, end, number + 1
-
-
-@step
-def _write_shape(whiffs: Record, length: int, ending: int) -> int:
+def _write_shape(whiffs: Whiffs, length: int, ending: int) -> int:
     """`/my-post/{id}.html` has the shape `/a-a/0.html`. An archive at the top is no kin of one among downloads."""
-    end, last, at = length, 0, 0
+    end = length
+    last_mark = at = 0
     while at < length and end < length + MAX_SHAPE:
-        byte = np.int64(whiffs.text[at])
-        mark = A if A <= byte <= Z or byte > 127 else ZERO if ZERO <= byte <= NINE or byte == BRACE else byte
+        byte = as_i8(whiffs.text[at])
+        mark = _mark_of(byte)
         is_spelled = at >= ending and mark != ZERO
         whiffs.text[end] = byte if is_spelled else mark
-        end, at = end + (is_spelled or mark != last), at + (4 if byte == BRACE else 1)
-        last = mark  # type: ignore[assignment]
+        end += is_spelled or mark != last_mark
+        at += ID_LENGTH if byte == BRACE else 1
+        last_mark = mark
     return end
 
 
 @step
-def strip_versions(whiffs: Record, length: int) -> int:
+def _mark_of(byte: int) -> int:
+    if A <= byte <= Z or byte > LAST_ASCII:
+        return A
+    if ZERO <= byte <= NINE or byte == BRACE:
+        return ZERO
+    return byte
+
+
+@step
+def strip_versions(whiffs: Whiffs, length: int) -> int:
     """Keep only the words of `text`, in lower case, and return their length. Versions go out of date."""
-    end, last = 0, SPACE
+    end = 0
+    last_mark = SPACE
     for at in range(length):
-        letter = np.int64(whiffs.text[at]) | 32
+        letter = as_i8(whiffs.text[at]) | LOWER_CASE_BIT
         mark = letter if A <= letter <= Z else SPACE
         whiffs.text[end] = mark
-        end, last = end + (mark != SPACE or last != SPACE), mark  # type: ignore[assignment]
-    return end - (end > 0 and last == SPACE)
+        end += mark != SPACE or last_mark != SPACE
+        last_mark = mark
+    ends_in_space = end > 0 and last_mark == SPACE
+    return end - ends_in_space
 
 
 @entry
@@ -100,10 +147,8 @@ def _split_into(pattern: bytes, out: int) -> None:
 
 def whiffs_of(pattern: str) -> list[tuple[int, str]]:
     """Each whiff's kind and text."""
-    block = np.empty((), WHIFFS)
-    _split_into(pattern.encode(), block.ctypes.data)
-    text, spans = (
-        block["text"].tobytes(),
-        (block[name][: block["count"]].tolist() for name in ("kinds", "starts", "ends")),
-    )
+    whiffs = np.empty((), Whiffs.dtype)
+    _split_into(pattern.encode(), whiffs.ctypes.data)
+    text = whiffs["text"].tobytes()
+    spans = [whiffs[name][: whiffs["count"]].tolist() for name in ("kinds", "starts", "ends")]
     return [(kind, text[start:end].decode(errors="replace")) for kind, start, end in zip(*spans, strict=True)]

@@ -2,178 +2,220 @@
 
 import math
 
-import numpy as np
-
-from flygate.brain.blocks import Record, address_of
+from flygate.brain.blocks import as_f4
 from flygate.brain.vectors import count_bits
+from flygate.gate import tuning
 from flygate.gate.request import flags as asked
-from flygate.gate.request.innate import nose_at, odour_at, sniff
+from flygate.gate.request.innate import nose_at, sniff_whiff
 from flygate.gate.request.whiffs import DIRECTORY, SHAPE, TYPE, WORD, new_whiffs, split
-from flygate.gate.scoring.terms import KNOTS
-from flygate.gate.site.catch_all import LIVE, is_catch_all
-from flygate.gate.site.clients import clients_at, fading, record_in, section_bit, slot_of
-from flygate.gate.site.likeness import new_recollection, recognise, recollect
-from flygate.gate.site.plasticity import FAINT, prediction
-from flygate.gate.site.tables import INCIDENTAL, SERVED, TAUGHT, find_name, find_probe, is_exposed, page_marks
+from flygate.gate.scoring.terms import TERM_COUNT, Report, Terms
+from flygate.gate.site.catch_all import is_catch_all
+from flygate.gate.site.clients import Client, clients_at, fading, find_client, section_bit
+from flygate.gate.site.likeness import NO_LESSON, recognise
+from flygate.gate.site.plasticity import familiarity, prediction
+from flygate.gate.site.recollection import new_recollection, recollect
+from flygate.gate.site.requests import Request, find_visitor
+from flygate.gate.site.tables import (
+    INCIDENTAL,
+    SERVED,
+    TAUGHT,
+    Tables,
+    find_name,
+    find_probe,
+    is_exposed,
+    marks_of,
+    page_marks,
+)
 from flygate.jit import step
 
-FAINTEST, STRONGEST = -8.0, 9.0  # Beyond these, more smell is no more evidence.
-HALF_ODD, ODDNESS_WIDTH, HABITUATION = -1.5, 1.5, 0.6  # How a smell becomes an oddness.
-MANY_VISITS, SOME_VISITS, MANY_PAGES, SOME_PAGES = 1000, 10, 200, 20
-_FULL_GROWTH = math.log(1 + MANY_VISITS / 10)
+_FULL_AGE = tuning.MANY_VISITS / tuning.SOME_VISITS
+_FULL_GROWTH = math.log(1 + _FULL_AGE)
 
 
 @step
 def chance(log_odds: float) -> float:
-    return 1 / (1 + math.exp(np.float32(-log_odds)))
+    return 1 / (1 + math.exp(as_f4(-log_odds)))
 
 
 @step
 def growth(count: float, most: float) -> float:
     """Each further piece of one kind of evidence says less than the last."""
-    return math.log(np.float32(1 + min(count, most))) if count > 0 else 0.0
+    return math.log(as_f4(1 + min(count, most))) if count > 0 else 0.0
 
 
 @step
-def maturity(evidence: Record) -> float:
+def clip(value: float, least: float, most: float) -> float:
+    return min(max(value, least), most)
+
+
+@step
+def maturity(evidence: Terms) -> float:
     """From 0 to 1. What a site has not served says little until it has had many visits."""
-    return float(evidence.unheard_of / _FULL_GROWTH)
+    return evidence.unheard_of / _FULL_GROWTH
 
 
 @step
-def gather(site: Record, request: Record, agent: bytes, pattern: bytes, report: Record) -> float:
-    """Returns the path's oddness."""
-    evidence, flags = report.evidence, request.flags
-    evidence.base, evidence.crooked = 1, flags & asked.CROOKED > 0
-    evidence.head, evidence.post = flags & asked.HEAD > 0, flags & asked.POST > 0
-    evidence.manages = flags & asked.MANAGES > 0
-    evidence.unheard_of = growth(site.visits / 10, MANY_VISITS / 10)
-    oddness, type_oddness, own_names = 0.5, 0.5, 0.5
-    if not flags & asked.NO_CIRCUIT:
-        evidence.agent = odour_at(address_of(agent)).innate
-        oddness, type_oddness, own_names = _smell(site, pattern, flags, report)
-    place = min(max((evidence.smell - KNOTS[1]) / (KNOTS[2] - KNOTS[1]), -1), 1)
-    report.blend[0], report.blend[1], report.blend[2] = max(-place, 0), 1 - abs(place), max(place, 0)
-    _page(site, request, type_oddness * request.has_ending, evidence)
-    _surroundings(site, request, own_names, report)
-    _client(site, request, report)
-    return oddness
+def gather(site: Tables, request: Request, pattern: bytes, report: Report) -> None:
+    """Also puts the path's oddness into the judgement."""
+    evidence = report.evidence
+    for term in range(TERM_COUNT):
+        evidence.values[term] = 0
+    report.likeness = 0
+    report.lesson = NO_LESSON
+    evidence.base = 1
+    evidence.crooked = request.flags & asked.CROOKED != 0
+    evidence.head = request.flags & asked.HEAD != 0
+    evidence.post = request.flags & asked.POST != 0
+    evidence.manages = request.flags & asked.MANAGES != 0
+    evidence.unheard_of = growth(site.visits / tuning.SOME_VISITS, _FULL_AGE)
+    request.judgement.oddness = type_oddness = own_names = tuning.NEUTRAL_ODDNESS
+    if not request.flags & asked.NO_CIRCUIT:
+        evidence.agent = request.agent_smell
+        type_oddness, own_names = _smell(site, request, pattern, report)
+    _of_page(site, request, evidence)
+    _of_type(site, request, type_oddness * request.has_ending, evidence)
+    _of_directories(site, request, own_names, report)
+    _of_client(site, request, report)
 
 
 @step
-def _smell(site: Record, pattern: bytes, flags: int, report: Record) -> tuple[float, float, float]:
-    """Returns the oddness of the path and of its type, and how unlike a probe's its first directory is."""
-    evidence, whiffs, nose = report.evidence, new_whiffs(), nose_at(site.nose)
+def _smell(site: Tables, request: Request, pattern: bytes, report: Report) -> tuple[float, float]:
+    """Returns the oddness of the path's type, and how unlike a probe's its first directory is."""
+    evidence = report.evidence
+    whiffs = new_whiffs()
+    recollection = new_recollection()
     split(pattern, whiffs)
-    innate = habituated = strange = type_smell = 0.0
-    own_names, recollection = -1.0, new_recollection()
+    innate = habituated = strange = type_smell = own_names = 0.0
     for number in range(whiffs.count):
         kind = whiffs.kinds[number]
-        odour = sniff(nose, kind, whiffs.text, whiffs.starts[number], whiffs.ends[number])
-        familiar = prediction(site.served, odour) if odour.innate > FAINT else 0.0
-        innate, habituated = innate + odour.innate, habituated + familiar * odour.innate
+        odour = sniff_whiff(nose_at(site.nose), whiffs, number)
+        familiar = familiarity(site, odour)
+        innate += odour.innate
+        habituated += familiar * odour.innate
         if report.compartments:
             recollect(recollection, whiffs, number, odour, familiar)
-        if kind == DIRECTORY and own_names < 0:
+        if kind == DIRECTORY and whiffs.kinds[number - 1] != DIRECTORY:
             own_names = chance(-odour.innate)
         if kind in (TYPE, SHAPE):
             type_smell += odour.innate
-        if kind == SHAPE or whiffs.starts[number] == whiffs.ends[number]:
-            continue
-        if kind == TYPE:
-            evidence.type_alone = min(max(odour.innate, FAINTEST / 2), STRONGEST / 2)
-            evidence.refused_type = prediction(site.refused, odour)
-        else:
+        elif whiffs.starts[number] < whiffs.ends[number]:
             strange += max(odour.innate, 0) * (1 - familiar)
-            evidence.own_word = max(evidence.own_word, familiar if kind == WORD else 0)
-    evidence.smell = min(max(innate, FAINTEST), STRONGEST)
-    evidence.strange_parts = min(strange, STRONGEST) * maturity(evidence)
-    if report.compartments and not flags & asked.MEDIA:
+        if kind == TYPE and request.has_ending:
+            evidence.type_alone = clip(odour.innate, tuning.FAINTEST / 2, tuning.STRONGEST / 2)
+            evidence.refused_type = prediction(site.refused, odour)
+        if kind == WORD:
+            evidence.own_word = max(evidence.own_word, familiar)
+    evidence.smell = clip(innate, tuning.FAINTEST, tuning.STRONGEST)
+    evidence.strange_parts = min(strange, tuning.STRONGEST) * maturity(evidence)
+    if report.compartments and not request.flags & asked.MEDIA:
         report.lesson, report.likeness, evidence.lessons = recognise(report.compartments, recollection)
-    return chance((innate - HABITUATION * habituated - HALF_ODD) / ODDNESS_WIDTH), chance(type_smell), max(own_names, 0)
+    smell_here = innate - tuning.HABITUATION * habituated
+    request.judgement.oddness = chance((smell_here - tuning.HALF_ODD) / tuning.ODDNESS_WIDTH)
+    return chance(type_smell), own_names
 
 
 @step
-def _page(site: Record, request: Record, type_oddness: float, evidence: Record) -> None:
-    """What the site has answered for this very path, and for its type."""
-    keys, now = request.keys, request.now
-    page, probe = find_name(site, keys.page, now), find_probe(site, keys.page, now)
-    marks = page_marks(page, now)
-    if marks & SERVED and not is_catch_all(site, page.size, LIVE):
-        evidence.exposed = is_exposed(page)
-        evidence.served_before = 0 if is_exposed(page) else growth(page.innocents, 8)
-    of_type = find_name(site, keys.type, now).pages - (marks & TAUGHT > 0)  # A page is no evidence for itself.
-    evidence.refused_before = growth(probe.refusals, 4)
-    if of_type > 0 or evidence.served_before:
+def _of_page(site: Tables, request: Request, evidence: Terms) -> None:
+    """What the site has answered for this very path."""
+    page = find_name(site, request.keys.page, request.now)
+    probe = find_probe(site, request.keys.page, request.now)
+    if page_marks(page, request.now) & SERVED and not is_catch_all(site, page.size, site.live_echo):
+        if is_exposed(page):
+            evidence.exposed = 1
+        else:
+            evidence.served_before = growth(page.innocents, tuning.MOST_READERS)
+    evidence.refused_before = growth(probe.refusals, tuning.MOST_REFUSALS)
+    # They ask for a real login too.
+    evidence.scanners_ask = growth(probe.scanners, tuning.MOST_SCANNERS) * (1 - evidence.own_word)
+
+
+@step
+def _other_pages(site: Tables, request: Request, key: int) -> int:
+    """The pages under a name. A page is no evidence for itself."""
+    is_counted = marks_of(site, request.keys.page, request.now) & TAUGHT != 0
+    return find_name(site, key, request.now).pages - is_counted
+
+
+@step
+def _of_type(site: Tables, request: Request, type_oddness: float, evidence: Terms) -> None:
+    """What the site has answered for this type of file."""
+    is_served = _other_pages(site, request, request.keys.type) > 0
+    if is_served or evidence.served_before:
         evidence.refused_type = 0
     # An older site has shown its own scripts, so that its stack no longer speaks for a new one.
     telling = type_oddness * (1 - maturity(evidence))
-    if of_type > 0:
+    if is_served:
         evidence.served_type = telling
     elif request.has_ending:
-        shown = min(site.visits / SOME_VISITS, 1)
-        evidence.foreign_type, evidence.foreign_stack = shown, shown * telling
-    evidence.scanners_ask = growth(probe.scanners, 12) * (1 - evidence.own_word)  # They ask for a real login too.
+        evidence.foreign_type = min(site.visits / tuning.SOME_VISITS, 1)
+        evidence.foreign_stack = evidence.foreign_type * telling
 
 
 @step
-def _surroundings(site: Record, request: Record, own_names: float, report: Record) -> None:
+def _of_directories(site: Tables, request: Request, own_names: float, report: Report) -> None:
     """What the site has served in the directories above the path."""
-    keys, now, evidence, is_listed = request.keys, request.now, report.evidence, False
-    own = page_marks(find_name(site, keys.page, now), now) & TAUGHT > 0
-    served_depth, types, in_section = 0, 0, 0
+    keys = request.keys
+    evidence = report.evidence
+    served_depth = types = in_section = 0
+    is_listed = False
     while served_depth < keys.depth:
-        tree = find_name(site, keys.trees[served_depth], now)
-        if tree.pages <= own and not page_marks(tree, now) & TAUGHT:
+        tree = find_name(site, keys.trees[served_depth], request.now)
+        marks = page_marks(tree, request.now)
+        if _other_pages(site, request, keys.trees[served_depth]) <= 0 and not marks & TAUGHT:
             break
-        served_depth, types, in_section = served_depth + 1, types | tree.types, max(in_section, tree.pages)
-        is_listed |= page_marks(tree, now) & (TAUGHT | INCIDENTAL) == TAUGHT
+        served_depth += 1
+        types |= tree.types
+        in_section = max(in_section, tree.pages)
+        is_listed |= marks & (TAUGHT | INCIDENTAL) == TAUGHT
     report.is_among_pages = types > 0 or is_listed
     if served_depth == keys.depth and request.has_ending:
-        evidence.siblings = growth(find_name(site, keys.siblings, now).pages - own, SOME_PAGES)
-    if keys.depth and not served_depth:
-        evidence.new_section, evidence.misplaced = maturity(evidence), evidence.own_word
+        evidence.siblings = growth(_other_pages(site, request, keys.siblings), tuning.SOME_PAGES)
     if served_depth:
-        evidence.section, evidence.directory = 1, served_depth == keys.depth
-        evidence.own_directories = own_names * growth(served_depth, 6)
-        evidence.variety = growth(count_bits(types) - 1, 8)
-        if find_name(site, keys.cousins, now).pages <= own:
-            evidence.out_of_place = growth(in_section - 4, MANY_PAGES)
+        evidence.section = 1
+        evidence.directory = served_depth == keys.depth
+        evidence.own_directories = own_names * growth(served_depth, tuning.MOST_DIRECTORIES)
+        evidence.variety = growth(count_bits(types) - 1, tuning.MOST_TYPES)
+        if _other_pages(site, request, keys.cousins) <= 0:
+            evidence.out_of_place = growth(in_section - tuning.FEW_PAGES, tuning.MANY_PAGES)
+    elif keys.depth:
+        evidence.new_section = maturity(evidence)
+        evidence.misplaced = evidence.own_word
 
 
 @step
-def _client(site: Record, request: Record, report: Record) -> None:
+def _of_client(site: Tables, request: Request, report: Report) -> None:
     """A sequential test (Jung, Paxson, Berger and Balakrishnan 2004), with each miss weighed by its smell."""
-    clients, evidence, section = clients_at(site.clients), report.evidence, section_bit(request.keys.section)
-    visitor = record_in(clients, slot_of(clients, request.visitor))
-    brief, long = fading(visitor, request.now)
-    report.probing, report.misses, report.reading = (
-        brief * visitor.probing,
-        brief * visitor.misses,
-        long * visitor.reading,
-    )
+    evidence = report.evidence
+    visitor = find_visitor(site, request)
+    brief, long = fading(visitor.time, request.now)
+    report.probing = brief * visitor.probing
+    report.misses = brief * visitor.misses
+    report.reading = long * visitor.reading
     history = long * visitor.history
-    if visitor.time:
-        # Dead links add up to as much as a few probes do, so recent misses count by how odd they were on average.
-        excused = report.probing * (1 - (report.probing / report.misses) ** 2) if report.misses else 0
-        evidence.probing, evidence.history = growth(report.probing, 10), growth(history - excused, 10)
-        evidence.breadth, evidence.streak = growth(brief * visitor.breadth - 1, 8), growth(brief * visitor.streak, 8)
-        evidence.reading = growth(report.reading, 6)
-        evidence.read_here = visitor.read_sections & section > 0 and report.reading > 0.3
-        evidence.persistence = evidence.streak if visitor.missed_sections == section and request.keys.depth else 0
-    evidence.neighbours, evidence.neighbours_now = _others(clients, request.address, history, report, request.now)
-    evidence.namesakes = _others(clients, request.agent, history, report, request.now)[0]
+    # Dead links add up to as much as a few probes do, so recent misses count by how odd they were on average.
+    excused = report.probing * (1 - (report.probing / report.misses) ** 2) if report.misses else 0
+    evidence.probing = growth(report.probing, tuning.MOST_PROBES)
+    evidence.history = growth(history - excused, tuning.MOST_PROBES)
+    evidence.breadth = growth(brief * visitor.breadth - 1, tuning.MOST_SECTIONS)
+    evidence.streak = growth(brief * visitor.streak, tuning.MOST_SECTIONS)
+    evidence.reading = growth(report.reading, tuning.MAX_READING)
+    section = section_bit(request.keys.section)
+    evidence.read_here = visitor.read_sections & section != 0 and report.reading > tuning.READS_HERE
+    if visitor.missed_sections == section and request.keys.depth:
+        evidence.persistence = evidence.streak
+    clients = clients_at(site.clients)
+    address = find_client(clients, request.address)
+    evidence.neighbours, evidence.neighbours_now = _of_others(address, history, report.probing, request.now)
+    evidence.namesakes = _of_others(find_client(clients, request.agent), history, report.probing, request.now)[0]
 
 
 @step
-def _others(clients: Record, key: int, own_history: float, report: Record, now: float) -> tuple[float, float]:
+def _of_others(group: Client, own_history: float, own_probing: float, now: float) -> tuple[float, float]:
     """How the rest of a group has probed, and is probing. That says little where some of them read."""
-    group = record_in(clients, slot_of(clients, key))
     if not group.history:
         return 0.0, 0.0
-    brief, long = fading(group, now)
+    brief, long = fading(group.time, now)
     trust = 1 + long * group.reading
-    return (
-        growth(long * group.history - own_history, 10) / trust**2,
-        growth(brief * group.probing - report.probing, 10) / trust,
-    )
+    has_probed = growth(long * group.history - own_history, tuning.MOST_PROBES)
+    is_probing = growth(brief * group.probing - own_probing, tuning.MOST_PROBES)
+    return has_probed / trust**2, is_probing / trust

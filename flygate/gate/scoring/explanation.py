@@ -5,19 +5,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from flygate.gate import tuning
+from flygate.gate.request.paths import MAX_PATTERN
 from flygate.gate.request.whiffs import AGENT, KINDS, TYPE, whiffs_of
 from flygate.gate.scoring.terms import TERMS
 from flygate.gate.site import kernels
-from flygate.gate.site.clients import CAUGHT, READER
-from flygate.gate.site.plasticity import FAINT
 from flygate.gate.site.site import Site
-
-IN_DOUBT = 0.2  # Of `probing`.
 
 
 def explain_score(site: Site, pattern: str, user_agent: str, report: NDArray[np.void]) -> dict[str, Any]:
     shares = [(term, round(share, 2)) for term, share in zip(TERMS, report["shares"]["values"].tolist(), strict=True)]
-    reading, probing = float(report["reading"]), float(report["probing"])
+    reading = float(report["reading"])
+    probing = float(report["probing"])
+    whiffs = [*whiffs_of(pattern), (AGENT, user_agent or "-")]
     return {
         "score": round(sum(share for _, share in shares), 2),
         "threshold": 0.0,
@@ -28,26 +28,33 @@ def explain_score(site: Site, pattern: str, user_agent: str, report: NDArray[np.
             "suspicion": round(probing, 2),
         },
         "resemblance": round(float(report["likeness"]), 2),
-        "whiffs": [_trace(site, *whiff) for whiff in (*whiffs_of(pattern), (AGENT, user_agent or "-")) if whiff[1]],
+        "whiffs": [_trace(site, kind, text) for kind, text in whiffs if text],
     }
 
 
 def _standing(reading: float, probing: float) -> str:
-    if probing >= CAUGHT:
-        return "reading the site, and probing too" if reading >= READER else "caught probing"
-    return "reading the site" if reading >= 1 else "in doubt after some misses" if probing >= IN_DOUBT else "new"
+    if probing >= tuning.CAUGHT:
+        return "reading the site, and probing too" if reading >= tuning.READER else "caught probing"
+    if reading >= tuning.HAS_READ:
+        return "reading the site"
+    return "in doubt after some misses" if probing >= tuning.IN_DOUBT else "new"
 
 
 def _trace(site: Site, kind: int, text: str) -> dict[str, Any]:
-    odour, responses = site.nose.odour(kind, text), np.zeros((), kernels.RESPONSES)
+    odour = site.nose.odour(kind, text)
+    responses = np.zeros((), kernels.Responses.dtype)
     innate = float(odour["innate"])
     if kind != AGENT:
         kernels.respond_to(site.address, odour.tobytes(), responses.ctypes.data)
     served, refused, lessons = responses.item()
-    served, refused = -served * innate * (innate > FAINT), refused * (kind == TYPE)
-    parts = {"innate": innate, "served": served, "refused": refused, "lessons": lessons}
+    parts = {
+        "innate": innate,
+        "served": -served * innate if innate > tuning.FAINT else 0.0,
+        "refused": refused if kind == TYPE else 0.0,
+        "lessons": lessons,
+    }
     return {
-        "text": text[:200],
+        "text": text[:MAX_PATTERN],
         "kind": KINDS[kind],
         "memory": max(parts, key=lambda name: abs(parts[name])),
         "receptors": [round(level, 2) for level in site.nose.receptors(kind, text).tolist()],

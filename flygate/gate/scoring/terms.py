@@ -1,12 +1,15 @@
 """The terms of the score. Each is a piece of evidence times a fitted weight, and their sum is a log-odds."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
 
-from flygate.brain.blocks import layout, on_stack, record_at
+from flygate.brain.blocks import F4, I4, I8, Array, Flag, Record, on_stack, record_at
+from flygate.gate import tuning
 
-AGAINST, FOR, EITHER = 1, -1, 0
+AGAINST = 1
+FOR = -1
+EITHER = 0
 
 
 class Term(NamedTuple):
@@ -61,29 +64,53 @@ CLIENT_TERMS = (
 )
 TERMS = (*PATH_TERMS, *SITE_TERMS, *CLIENT_TERMS)
 NAMES = tuple(term.name for term in TERMS)
-TERM_COUNT, FIRST_CLIENT_TERM = len(TERMS), len(PATH_TERMS) + len(SITE_TERMS)
-# The same evidence means more for some paths than for others. So a term has a weight at each of these innate smells,
-# those of an ordinary, a doubtful and an odd path, and between them its weight is interpolated.
-KNOTS = (-6.0, 0.0, 6.0)
-WEIGHTS = layout(values=("f4", (TERM_COUNT, len(KNOTS))))
+TERM_COUNT = len(TERMS)
+FIRST_CLIENT_TERM = len(PATH_TERMS) + len(SITE_TERMS)
+# The same evidence means more for some paths than for others. So a term has a weight at each knot of the innate smell,
+# and between them its weight is interpolated.
+KNOT_COUNT = len(tuning.KNOTS)
 
-# Each term by name, and all of them as `values`.
-EVIDENCE = np.dtype(
+
+class TermWeights(Record):
+    values: Annotated[Array, "f4", (TERM_COUNT, KNOT_COUNT)]
+
+
+class Terms(Record):
+    """A number for each term, by its name. `values` is all of them."""
+
+    values: Annotated[Array, "f4", TERM_COUNT]
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> float: ...
+        def __setattr__(self, name: str, value: float) -> None: ...
+
+
+Terms.dtype = np.dtype(
     {
         "names": [*NAMES, "values"],
         "formats": ["f4"] * TERM_COUNT + [("f4", TERM_COUNT)],
-        "offsets": [*range(0, 4 * TERM_COUNT, 4), 0],
+        "offsets": [*range(0, Terms.dtype.itemsize, np.float32().itemsize), 0],
     }
 )
-# `lesson` is the number of the nearest lesson, or -1.
-REPORT = layout(
-    evidence=EVIDENCE,
-    shares=EVIDENCE,
-    blend=("f4", len(KNOTS)),
-    **dict.fromkeys(("likeness", "reading", "probing", "misses"), "f4"),
-    compartments="i8",
-    lesson="i4",
-    is_scored="u1",
-    is_among_pages="u1",  # Its section serves more than media and uploads.
-)
-weights_at, report_at, new_report = record_at(WEIGHTS), record_at(REPORT), on_stack(REPORT)
+
+
+class Report(Record):
+    """All that went into one score."""
+
+    evidence: Terms
+    shares: Terms
+    blend: Annotated[Array, "f4", KNOT_COUNT]  # How near the path's smell is to each knot.
+    likeness: F4
+    reading: F4  # The client's record.
+    probing: F4
+    misses: F4
+    compartments: I8  # The address of the lessons that count.
+    lesson: I4  # The number of the nearest one.
+    is_scored: Flag  # No guard came before the score.
+    is_among_pages: Flag  # Its section serves more than media and uploads.
+
+
+weights_at = record_at(TermWeights)
+report_at = record_at(Report)
+new_report = on_stack(Report)

@@ -15,7 +15,7 @@ from flygate.brain.kenyon import CELLS
 from flygate.errors import InputError
 from flygate.files import replace_file
 from flygate.gate.request.innate import INNATE_MBONS, Nose
-from flygate.gate.scoring.terms import KNOTS, NAMES
+from flygate.gate.scoring.terms import KNOT_COUNT, NAMES
 from flygate.shipped import shipped
 
 FORMAT = "flygate weights 1"
@@ -26,8 +26,9 @@ class Weights:
     """The threshold is 0: `base` holds it."""
 
     def __init__(self, innate: NDArray[np.int16], terms: ArrayLike, fly: Fly | None = None) -> None:
-        self.innate, self.nose = innate, Nose(fly or shipped_fly(), innate)
-        self.values = np.array(terms, np.float32).reshape(len(NAMES), len(KNOTS))
+        self.innate = innate
+        self.nose = Nose(fly or shipped_fly(), innate)
+        self.values = np.array(terms, np.float32).reshape(len(NAMES), KNOT_COUNT)
 
     @property
     def terms(self) -> dict[str, list[float]]:
@@ -49,8 +50,8 @@ def load_weights(path: str | os.PathLike[str]) -> Weights:
             innate = np.frombuffer(archive.read("innate"), "<i2").reshape(INNATE_MBONS, CELLS)
             terms = {name: values for name, *values in map(str.split, archive.read("terms").decode().splitlines())}
         values = np.array(list(terms.values()), np.float32)
-        if tuple(terms) != NAMES or values.shape[1:] != (len(KNOTS),) or not np.isfinite(values).all():
-            raise ValueError(f"it needs {len(KNOTS)} finite weights for each of this version's terms")
+        if tuple(terms) != NAMES or values.shape[1:] != (KNOT_COUNT,) or not np.isfinite(values).all():
+            raise ValueError(f"it needs {KNOT_COUNT} finite weights for each of this version's terms")
     except (zipfile.BadZipFile, KeyError, zlib.error, EOFError, RuntimeError):
         raise InputError(
             f"cannot load the weights {path}: it is damaged, or not from `flygate circuit train`"
@@ -74,7 +75,8 @@ def check_output(path: Path) -> None:
 def save_weights(weights: Weights, path: Path) -> None:
     check_output(path)
     terms = "".join("{} {:.3f} {:.3f} {:.3f}\n".format(name, *values) for name, values in weights.terms.items())
-    data, innate = io.BytesIO(), weights.innate.astype("<i2").tobytes()
+    data = io.BytesIO()
+    innate = weights.innate.astype("<i2").tobytes()
     with zipfile.ZipFile(data, "w") as archive:
         for name, content in ("format", FORMAT.encode()), ("terms", terms.encode()), ("innate", innate):
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)  # Undated, so the bytes repeat.

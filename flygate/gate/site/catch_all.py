@@ -1,56 +1,67 @@
 """Tells a real page from the one that a single-page app, or a site under maintenance, sends for every address."""
 
-from flygate.brain.blocks import Record
-from flygate.gate.site.tables import size_slot
+from flygate.gate import tuning
+from flygate.gate.site.clients import forget_tags, is_remembered, remember
+from flygate.gate.site.tables import Echo, Tables, size_slot
 from flygate.jit import step
 
-SMALLEST = 64  # Shorter bodies, such as "OK", are alike by chance.
-PROOF, MAX_VOTES = 3, 16  # Patterns with one size. Two are enough if one of them is ordinary.
-ECHO = 256  # A catch-all may repeat the address, or carry a token.
-LIVE, AUDIT = range(2)  # Who saw the answers. What a log says of a denied request must change no verdict.
+ODD_PATTERNS_OF_ONE_SIZE = tuning.PATTERNS_OF_ONE_SIZE - 1
 
 
 @step
-def is_catch_all(site: Record, size: int, witness: int) -> bool:
-    if size < SMALLEST:
+def is_catch_all(site: Tables, size: int, echo: Echo) -> bool:
+    if size < tuning.SMALLEST_PAGE:
         return False
-    slot = size_slot(site, size)
-    if size == site.home_size or (slot.size == size and slot.votes + slot.is_ordinary >= PROOF):
+    if size == site.home_size:
         return True
-    return bool(site.echoes[witness] >= PROOF - 1 and _is_near(size, site.echo_sizes[witness]))
+    slot = size_slot(site, size)
+    if slot.size == size and slot.votes + slot.is_ordinary >= tuning.PATTERNS_OF_ONE_SIZE:
+        return True
+    return echo.count >= ODD_PATTERNS_OF_ONE_SIZE and _is_near(size, echo.size)
 
 
 @step
-def is_fixed_size(site: Record, size: int) -> bool:
+def is_fixed_size(site: Tables, size: int) -> bool:
     """It is not the home page's, and few odd paths have it. An API's answers may all be of one size."""
-    return bool(size != site.home_size and size_slot(site, size).odd_votes < PROOF - 1)
+    return size != site.home_size and size_slot(site, size).odd_votes < ODD_PATTERNS_OF_ONE_SIZE
 
 
 @step
-def note_odd_answer(site: Record, size: int, tag: int, witness: int) -> None:
+def note_odd_answer(site: Tables, size: int, page: int, echo: Echo) -> None:
     """Counts how many odd paths in a row had nearly one size. The home page's size counts as one of them."""
-    if tag != site.echo_tags[witness]:
-        is_echo = _is_near(size, site.echo_sizes[witness])
-        site.echoes[witness] = min(site.echoes[witness] + 1, PROOF) if is_echo else _is_near(size, site.home_size)
-        site.echo_sizes[witness], site.echo_tags[witness] = size, tag
+    if page == echo.page:
+        return
+    if _is_near(size, echo.size):
+        echo.count = min(echo.count + 1, tuning.PATTERNS_OF_ONE_SIZE)
+    else:
+        echo.count = int(_is_near(size, site.home_size))
+    echo.size = size
+    echo.page = page
 
 
 @step
 def _is_near(size: int, other: int) -> bool:
-    return abs(size - other) < min(ECHO, other // 16)
+    return abs(size - other) < min(tuning.ECHO, other // tuning.ECHO_PARTS)
 
 
 @step
-def note_size(site: Record, size: int, tag: int, is_ordinary: bool) -> None:
+def note_size(site: Tables, size: int, tag: int, is_ordinary: bool) -> None:
     """Sizes that share a slot vote each other out, so the common ones stay."""
     slot = size_slot(site, size)
     if slot.size != size:
         if slot.votes > 1:
             slot.votes -= 1
             return
-        slot.size, slot.votes, slot.is_ordinary, slot.tags[0], slot.tags[1] = size, 0, 0, 0, 0
-        slot.odd_votes = 0
-    if tag != slot.tags[0] and tag != slot.tags[1]:
-        slot.tags[0], slot.tags[1], slot.votes = tag, slot.tags[0], min(slot.votes + 1, MAX_VOTES)
-        slot.is_ordinary |= is_ordinary
-        slot.odd_votes = max(slot.odd_votes - 1, 0) if is_ordinary else min(slot.odd_votes + 1, MAX_VOTES)
+        slot.size = size
+        slot.votes = slot.odd_votes = 0
+        slot.is_ordinary = False
+        forget_tags(slot.tags)
+    if is_remembered(slot.tags, tag):
+        return
+    remember(slot.tags, tag)
+    slot.votes = min(slot.votes + 1, tuning.MAX_VOTES)
+    if is_ordinary:
+        slot.is_ordinary = True
+        slot.odd_votes = max(slot.odd_votes - 1, 0)
+    else:
+        slot.odd_votes = min(slot.odd_votes + 1, tuning.MAX_VOTES)

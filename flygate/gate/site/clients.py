@@ -6,68 +6,78 @@ Only kernels change records, under the interpreter's lock, so requests and the b
 """
 
 import math
+from typing import Annotated
 
-import numpy as np
-
-from flygate.brain.blocks import Record, address_of, layout, prefetch, record_at
+from flygate.brain.blocks import F4, F8, I8, U2, U4, Array, Flag, Record, address_of, as_f4, prefetch, record_at
 from flygate.brain.nose import digest, scramble
+from flygate.gate import tuning
+from flygate.gate.request.innate import CACHE_LINE
 from flygate.jit import step
 
-WAYS, BUCKETS = 4, 1 << 14
+WAYS = 4
+BUCKETS = 1 << 14
 SLOTS = WAYS * BUCKETS
 MAX_NEWS = 1024
-REMEMBERED = 8  # Patterns, so that a repeat adds nothing.
-BRIEF_HALF_LIFE, LONG_HALF_LIFE = 3600.0, 2 * 86_400.0
-MAX_SUM, MAX_READING = 30.0, 6.0
-CAUGHT = 1.5  # Of `probing`. One plain probe adds 1.
-READER, SETTLED = 1.5, 2.75  # Of `reading`. One ordinary page adds 1.
+REFUSED_BY_GATE = 1  # The lowest bit of a missed tag, which is clear where the site refused.
+PROBING_LEVELS = 7  # The bits of `announced` that stand for probes.
+SETTLED_LEVEL = 8
 
-RECORD = layout(
-    time="f8",  # As of which the sums stand.
-    address="i8",
-    served_at="f8",  # Of an address: when it was last served something that scanners do not ask for.
-    retry_at="f8",  # From when asking again for what the gate refused is a retry, and not part of one burst.
-    probing="f4",  # Misses and denials, each weighed by its smell.
-    misses="f4",  # Their number.
-    breadth="f4",  # The number of sections that they fell in.
-    streak="f4",  # Misses since the last page.
-    history="f4",  # Like `probing`, but it lasts for days, as does `reading`.
-    reading="f4",
-    missed_sections="u4",  # One bit for each section, by its hash.
-    read_sections="u4",
-    missed=("u2", REMEMBERED),  # Newest first. The lowest bit is set where the gate refused, and not the site.
-    read=("u2", 4),
-    written=("u4", 4),  # Trees where the site has accepted its writes.
-    announced="u2",  # What the other workers have been told.
-    is_watched="u1",  # It was served something odd, and what it does next will show whether rightly.
-)
-CLIENTS = layout(
-    keys=("i8", SLOTS),
-    records=("u1", (SLOTS + 1) * RECORD.itemsize),  # The last stays blank, for clients with no record.
-    news=("i4", MAX_NEWS),  # A ring of slots.
-    news_written="i8",
-    salt="i8",
-)
-RECORD_BYTES = RECORD.itemsize
-clients_at, _record_at = record_at(CLIENTS), record_at(RECORD)
-_bytes_at = record_at(layout(bytes=("u1", RECORD_BYTES)))
+
+class Client(Record):
+    time: F8  # As of which the sums stand.
+    address: I8
+    served_at: F8  # Of an address: when it was last served something that scanners do not ask for.
+    retry_at: F8  # From when asking again for what the gate refused is a retry, and not part of one burst.
+    probing: F4  # Misses and denials, each weighed by its smell.
+    misses: F4  # Their number.
+    breadth: F4  # The number of sections that they fell in.
+    streak: F4  # Misses since the last page.
+    history: F4  # Like `probing`, but it lasts for days, as does `reading`.
+    reading: F4
+    missed_sections: U4  # One bit for each section, by its hash.
+    read_sections: U4
+    missed: Annotated[Array, "u2", 8]  # Tags of patterns, newest first, so that a repeat adds nothing.
+    read: Annotated[Array, "u2", 4]
+    written: Annotated[Array, "u4", 4]  # Trees where the site has accepted its writes.
+    announced: U2  # The level that the other workers have been told.
+    is_watched: Flag  # It was served something odd, and what it does next will show whether rightly.
+
+
+class Clients(Record):
+    keys: Annotated[Array, "i8", SLOTS]
+    records: Annotated[Array, Client, SLOTS + 1]  # The last stays blank, for clients with no record.
+    news: Annotated[Array, "i4", MAX_NEWS]  # A ring of slots.
+    news_written: I8
+    salt: I8
+
+
+RECORD_BYTES = Client.dtype.itemsize
+
+
+class ClientBytes(Record):
+    bytes: Annotated[Array, "u1", RECORD_BYTES]
+
+
+clients_at = record_at(Clients)
+_bytes_at = record_at(ClientBytes)
 
 
 @step
-def keys_of(clients: Record, household: bytes, agent: int) -> tuple[int, int]:
+def keys_of(clients: Clients, household: bytes, agent: int) -> tuple[int, int]:
     """The address's key and the visitor's. They are salted hashes, so that no address is kept."""
-    address = scramble(scramble(digest(household, 0, len(household), clients.salt)) ^ clients.salt) | 1
+    salted = scramble(digest(household, 0, len(household), clients.salt))
+    address = scramble(salted ^ clients.salt) | 1
     return address, scramble(address ^ agent) | 1
 
 
 @step
-def record_in(clients: Record, slot: int) -> Record:
-    return _record_at(address_of(clients.records) + RECORD_BYTES * slot)
+def _first_slot(key: int) -> int:
+    return WAYS * (key >> 8 & BUCKETS - 1)
 
 
 @step
-def slot_of(clients: Record, key: int) -> int:
-    first = WAYS * (key >> 8 & BUCKETS - 1)
+def slot_of(clients: Clients, key: int) -> int:
+    first = _first_slot(key)
     for slot in range(first, first + WAYS):
         if clients.keys[slot] == key:
             return slot
@@ -75,65 +85,90 @@ def slot_of(clients: Record, key: int) -> int:
 
 
 @step
-def expect(clients: Record, key: int) -> None:
+def find_client(clients: Clients, key: int) -> Client:
+    """To read, never to write: it is the shared blank one if there is none."""
+    client: Client = clients.records[slot_of(clients, key)]
+    return client
+
+
+@step
+def prefetch_client(clients: Clients, key: int) -> None:
     """Have the CPU fetch the key's bucket, while other work goes on."""
-    first = WAYS * (key >> 8 & BUCKETS - 1)
-    prefetch(address_of(clients.keys) + 8 * first)
-    for line in range(0, WAYS * RECORD_BYTES, 64):
-        prefetch(address_of(record_in(clients, first)) + line)
+    first = _first_slot(key)
+    prefetch(address_of(clients.keys) + clients.keys.itemsize * first)
+    for line in range(0, WAYS * RECORD_BYTES, CACHE_LINE):
+        prefetch(address_of(clients.records[first]) + line)
 
 
 @step
-def fading(record: Record, now: float) -> tuple[float, float]:
+def fading(since: float, now: float) -> tuple[float, float]:
     """What is left by now of the brief sums, and of the long ones."""
-    if not record.time:
+    if not since:
         return 0.0, 0.0
-    age = np.float32(abs(now - record.time) * math.log(2))
-    return math.exp(-age / np.float32(BRIEF_HALF_LIFE)), math.exp(-age / np.float32(LONG_HALF_LIFE))
+    age = as_f4(abs(now - since) * math.log(2))
+    return math.exp(-age / as_f4(tuning.BRIEF_HALF_LIFE)), math.exp(-age / as_f4(tuning.LONG_HALF_LIFE))
 
 
 @step
-def open_record(clients: Record, key: int, address: int, now: float) -> Record:
-    """The record as of now, to add to. A new one takes the place of the one that says least."""
+def open_client(clients: Clients, key: int, address: int, now: float) -> Client:
+    """The record as of now, to add to."""
     slot = slot_of(clients, key)
     if slot == SLOTS:
-        slot = first = WAYS * (key >> 8 & BUCKETS - 1)
-        least = math.inf
-        for way in range(first, first + WAYS):
-            if not clients.keys[way]:
-                slot = way
-                break
-            held = record_in(clients, way)
-            worth = BRIEF_HALF_LIFE * min(held.reading + held.history, 4) - abs(now - held.time)
-            if worth < least:
-                slot, least = way, worth
+        slot = _slot_that_says_least(clients, key, now)
         clear(clients, slot)
         clients.keys[slot] = key
-    record = record_in(clients, slot)
-    if abs(now - record.time) >= 1:
-        brief, long = fading(record, now)
-        record.probing, record.misses = record.probing * brief, record.misses * brief
-        record.breadth, record.streak = record.breadth * brief, record.streak * brief
-        record.history, record.reading = record.history * long, record.reading * long
-        if record.misses < 0.1:
-            record.missed_sections = 0
-        if record.reading < 0.1:
-            for at in range(len(record.read)):
-                record.read[at] = 0
-        record.time = now
-    record.address = address
-    return record
+    client: Client = clients.records[slot]
+    if abs(now - client.time) >= 1:
+        _fade(client, now)
+    client.address = address
+    return client
 
 
 @step
-def clear(clients: Record, slot: int) -> None:
-    blank = _bytes_at(address_of(record_in(clients, slot)))
-    for at in range(RECORD_BYTES):
-        blank.bytes[at] = 0
+def _slot_that_says_least(clients: Clients, key: int, now: float) -> int:
+    chosen = first = _first_slot(key)
+    least = math.inf
+    for slot in range(first, first + WAYS):
+        if not clients.keys[slot]:
+            return slot
+        held: Client = clients.records[slot]
+        evidence = min(held.reading + held.history, tuning.MOST_WORTH_KEEPING)
+        worth = tuning.BRIEF_HALF_LIFE * evidence - abs(now - held.time)
+        if worth < least:
+            chosen = slot
+            least = worth
+    return chosen
 
 
 @step
-def is_remembered(tags: np.ndarray, tag: int) -> bool:
+def _fade(client: Client, now: float) -> None:
+    brief, long = fading(client.time, now)
+    client.probing *= brief
+    client.misses *= brief
+    client.breadth *= brief
+    client.streak *= brief
+    client.history *= long
+    client.reading *= long
+    if client.misses < tuning.SLIGHT:
+        client.missed_sections = 0
+    if client.reading < tuning.SLIGHT:
+        forget_tags(client.read)
+    client.time = now
+
+
+@step
+def clear(clients: Clients, slot: int) -> None:
+    forget_tags(_bytes_at(address_of(clients.records[slot])).bytes)
+
+
+@step
+def forget_tags(tags: Array) -> None:
+    for at in range(len(tags)):
+        tags[at] = 0
+
+
+@step
+def is_remembered(tags: Array, tag: int) -> bool:
     found = False
     for at in range(len(tags)):
         found |= tags[at] == tag
@@ -141,7 +176,7 @@ def is_remembered(tags: np.ndarray, tag: int) -> bool:
 
 
 @step
-def remember(tags: np.ndarray, tag: int) -> None:
+def remember(tags: Array, tag: int) -> None:
     for at in range(len(tags) - 1, 0, -1):
         tags[at] = tags[at - 1]
     tags[0] = tag
@@ -149,7 +184,7 @@ def remember(tags: np.ndarray, tag: int) -> None:
 
 @step
 def tag_of(key: int) -> int:
-    """Of a pattern's key. It is never 0, and leaves the lowest bit free."""
+    """Sixteen bits of a key. It is never 0, and leaves the lowest bit free."""
     return max(key >> 32 & 0xFFFE, 2)
 
 
@@ -159,35 +194,45 @@ def section_bit(key: int) -> int:
 
 
 @step
-def add_miss(record: Record, oddness: float, count: float, section: int) -> None:
-    record.probing, record.history = min(record.probing + oddness, MAX_SUM), min(record.history + oddness, MAX_SUM)
-    record.misses, record.streak = min(record.misses + 1, MAX_SUM), min(record.streak + count, MAX_SUM)
-    if not record.missed_sections & section:
-        record.breadth = min(record.breadth + count, MAX_SUM)
-        record.missed_sections |= section
+def add_miss(client: Client, oddness: float, count: float, section: int) -> None:
+    client.probing = min(client.probing + oddness, tuning.MAX_SUM)
+    client.history = min(client.history + oddness, tuning.MAX_SUM)
+    client.misses = min(client.misses + 1, tuning.MAX_SUM)
+    client.streak = min(client.streak + count, tuning.MAX_SUM)
+    if not client.missed_sections & section:
+        client.breadth = min(client.breadth + count, tuning.MAX_SUM)
+        client.missed_sections |= section
 
 
 @step
-def add_page(record: Record, credit: float, ceiling: float, section: int) -> None:
+def add_reading(client: Client, credit: float, ceiling: float, section: int) -> None:
     """A page does not clear a record: only the streak ends."""
-    record.reading, record.streak = (
-        max(record.reading, min(record.reading + credit, ceiling)),
-        record.streak * (1 - credit),
-    )
-    record.read_sections |= section
+    client.reading = max(client.reading, min(client.reading + credit, ceiling))
+    client.streak *= 1 - credit
+    client.read_sections |= section
 
 
 @step
-def level_of(record: Record) -> int:
-    return int(min(record.probing + 0.4, 3)) + int(record.probing > 8) + 8 * int(record.reading >= SETTLED)
+def level_of(client: Client) -> int:
+    probes = int(min(client.probing + tuning.NEWS_ROUNDING, tuning.NEWS_LEVELS))
+    is_heavy = client.probing > tuning.HEAVY_PROBING
+    is_settled = client.reading >= tuning.SETTLED
+    return probes + is_heavy + SETTLED_LEVEL * is_settled
 
 
 @step
-def announce(clients: Record, record: Record, always: bool) -> None:
-    """Queue the record for the other workers, if it has come to a level that would change their verdicts."""
-    level = level_of(record)
-    if always or (level and level != record.announced):
-        slot = (address_of(record) - address_of(clients.records)) // RECORD_BYTES
-        clients.news[clients.news_written % MAX_NEWS] = slot
-        clients.news_written += 1
-    record.announced = level
+def announce(clients: Clients, client: Client) -> None:
+    """Queue the record for the other workers."""
+    slot = (address_of(client) - address_of(clients.records)) // RECORD_BYTES
+    clients.news[clients.news_written % MAX_NEWS] = slot
+    clients.news_written += 1
+    client.announced = level_of(client)
+
+
+@step
+def announce_new_level(clients: Clients, client: Client) -> None:
+    """Only a level that would change the other workers' verdicts is worth telling."""
+    level = level_of(client)
+    if level and level != client.announced:
+        announce(clients, client)
+    client.announced = level

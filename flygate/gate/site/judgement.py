@@ -1,39 +1,72 @@
-"""What the kernels say about a request, packed into one small number: a tuple would cost more than the judging."""
+"""What the kernels say about a request. Python gets it as one small number, since a tuple would cost more than the
+judging. Only this file knows how that is packed."""
 
+from flygate.brain.blocks import F8, I8, Flag, Record
 from flygate.jit import step
 
-REASON = 31  # The lowest bits are the reason's number.
-DENIED = 1 << 5
-INSTRUCTIVE = 1 << 6  # The site's answer could teach something.
-PROVISIONAL = 1 << 7  # It names a secret, so the answer may be withheld.
-TRUSTED = 1 << 8  # Its score was low enough for the page to become known.
-KNOWN_PAGE = 1 << 9
-# News, which learning from an answer gives too.
-SETTLED = 1 << 10  # The client has read so much that one more known page would change nothing.
-RESOLVED = 1 << 11  # A watched client has turned out to be a reader, or a scanner.
-ODDNESS_SHIFT, ODDNESS_STEPS, SCORE_SHIFT, SCORE_STEPS, MAX_SCORE = 12, 63, 18, 32, 63
-# Only from an answer.
-PAGE_NEWS = 1 << 12
-PROBE_NEWS = 1 << 13
-EXPOSED = 1 << 14
-WATCHED = 1 << 15
-MISSED = 1 << 16
-CAUGHT_NOW = 1 << 17
+
+class Judgement(Record):
+    reason: I8  # Its place among the Reasons.
+    is_denied: Flag
+    is_instructive: Flag  # The site's answer could teach something.
+    is_provisional: Flag  # It names a secret, so the answer may be withheld.
+    is_trusted: Flag  # The page may become known. A denial that is trusted counts against nobody.
+    is_known_page: Flag
+    is_settled: Flag  # The client has read so much that one more known page would change nothing.
+    is_cleared: Flag  # A watched client has turned out to be a reader.
+    oddness: F8
+    score: F8
+
+
+REASON = 31
+DENIED, INSTRUCTIVE, PROVISIONAL, TRUSTED, KNOWN_PAGE, SETTLED, CLEARED = (1 << bit for bit in range(5, 12))
+OUTCOME = REASON | DENIED | INSTRUCTIVE | PROVISIONAL  # What every verdict needs.
+ODDNESS_SHIFT = 12
+ODDNESS_STEPS = 63
+SCORE_SHIFT = 18
+SCORE_STEPS = 32
+MAX_SCORE = 63
+
+
+def oddness_in(packed: int) -> float:
+    """From 0 for a path like any reader's to 1 for a plain probe, whoever asked."""
+    return (packed >> ODDNESS_SHIFT & ODDNESS_STEPS) / ODDNESS_STEPS
+
+
+def score_in(packed: int) -> float:
+    return (packed >> SCORE_SHIFT) / SCORE_STEPS
+
+
+_oddness_in = step(oddness_in)
+_score_in = step(score_in)
 
 
 @step
-def pack(oddness: float, score: float) -> int:
-    steps = round(SCORE_STEPS * min(max(score, -MAX_SCORE), MAX_SCORE))
-    return round(ODDNESS_STEPS * oddness) << ODDNESS_SHIFT | steps << SCORE_SHIFT
+def pack(judgement: Judgement) -> int:
+    score = min(max(judgement.score, -MAX_SCORE), MAX_SCORE)
+    return (
+        judgement.reason
+        | DENIED * judgement.is_denied
+        | INSTRUCTIVE * judgement.is_instructive
+        | PROVISIONAL * judgement.is_provisional
+        | TRUSTED * judgement.is_trusted
+        | KNOWN_PAGE * judgement.is_known_page
+        | SETTLED * judgement.is_settled
+        | CLEARED * judgement.is_cleared
+        | round(ODDNESS_STEPS * judgement.oddness) << ODDNESS_SHIFT
+        | round(SCORE_STEPS * score) << SCORE_SHIFT
+    )
 
 
-def oddness_in(judgement: int) -> float:
-    """From 0 for a path like any reader's to 1 for a plain probe, whoever asked."""
-    return (judgement >> ODDNESS_SHIFT & ODDNESS_STEPS) / ODDNESS_STEPS
-
-
-def score_of(judgement: int) -> float:
-    return (judgement >> SCORE_SHIFT) / SCORE_STEPS
-
-
-oddness_of, score_in = step(oddness_in), step(score_of)
+@step
+def unpack(packed: int, judgement: Judgement) -> None:
+    judgement.reason = packed & REASON
+    judgement.is_denied = packed & DENIED != 0
+    judgement.is_instructive = packed & INSTRUCTIVE != 0
+    judgement.is_provisional = packed & PROVISIONAL != 0
+    judgement.is_trusted = packed & TRUSTED != 0
+    judgement.is_known_page = packed & KNOWN_PAGE != 0
+    judgement.is_settled = packed & SETTLED != 0
+    judgement.is_cleared = packed & CLEARED != 0
+    judgement.oddness = _oddness_in(packed)
+    judgement.score = _score_in(packed)

@@ -1,63 +1,116 @@
 """One request as the kernels see it."""
 
-from flygate.brain.blocks import Record, address_of, layout, on_stack, record_at
+from flygate.brain.blocks import F4, F8, I8, Flag, Record, address_of, on_stack, record_at
 from flygate.brain.nose import scramble
 from flygate.gate.request import flags as asked
 from flygate.gate.request.innate import odour_at
 from flygate.gate.request.whiffs import split_name
-from flygate.gate.site.clients import clients_at, expect, fading, is_remembered, keys_of, record_in, slot_of
-from flygate.gate.site.tables import KEYS, LAST_SECOND, ROOT, expect_path, find_keys
+from flygate.gate.site.clients import (
+    Client,
+    clients_at,
+    fading,
+    find_client,
+    is_remembered,
+    keys_of,
+    open_client,
+    prefetch_client,
+)
+from flygate.gate.site.judgement import Judgement
+from flygate.gate.site.keys import ROOT, Keys, find_keys, low_half
+from flygate.gate.site.tables import LAST_SECOND, Tables, prefetch_path
 from flygate.jit import step
 
-REQUEST = layout(
-    keys=KEYS,
-    address="i8",
-    visitor="i8",
-    agent="i8",
-    flags="i8",
-    judgement="i8",
-    now="f8",
-    probing="f8",
-    has_ending="u1",
-)
-new_request = on_stack(REQUEST)
-# A User-Agent is its odour, whose `key` stands for the whole text.
-BY_KEYS = 16  # In place of an address, its key and the visitor's may be given, after a zero byte.
-_given_keys_at = record_at(layout(address="i8", visitor="i8"))
+
+class Request(Record):
+    keys: Keys
+    judgement: Judgement
+    address: I8  # The keys of the client's three records.
+    visitor: I8
+    agent: I8
+    flags: I8
+    now: F8
+    probing: F8  # The visitor's, before this request.
+    agent_smell: F4
+    has_ending: Flag
+    is_home: Flag
+
+
+class GivenKeys(Record):
+    """In a dry run these may stand in for an address, after a zero byte."""
+
+    address: I8
+    visitor: I8
+
+
+GIVEN_KEYS_LENGTH = 1 + GivenKeys.dtype.itemsize
+new_request = on_stack(Request)
+_given_keys_at = record_at(GivenKeys)
 
 
 @step
 def describe(
-    site: Record, request: Record, agent: bytes, pattern: bytes, client: bytes, flags: int, now: float
+    site: Tables, request: Request, agent: bytes, pattern: bytes, client: bytes, flags: int, now: float
 ) -> None:
+    """`agent` is the User-Agent's odour."""
     clients = clients_at(site.clients)
-    if flags & asked.DRY_RUN and len(client) == BY_KEYS + 1 and not client[0]:
-        given = _given_keys_at(address_of(client) + 1)
-        request.address, request.visitor = given.address, given.visitor
-    else:
-        request.address, request.visitor = keys_of(clients, client, odour_at(address_of(agent)).key)
-    request.agent = scramble(odour_at(address_of(agent)).key ^ clients.salt) | 1
-    if flags & asked.NO_RECORDS:  # Each request is then a new client's.
-        clients.salt += 1
-        request.address, request.visitor = keys_of(clients, client, 0)
-    expect(clients, request.visitor)
-    expect(clients, request.address)
+    request.flags = flags
+    request.now = min(now, LAST_SECOND) if now >= 1 else 1.0  # Tables hold no other times, and NaN is none.
+    _identify(site, request, agent, client)
+    prefetch_client(clients, request.visitor)
+    prefetch_client(clients, request.address)
     find_keys(pattern, request.keys)
-    expect_path(site, request.keys)
-    now = min(now, LAST_SECOND) if now >= 1 else 1.0  # Tables hold no other times, and NaN is none.
-    request.flags, request.now, request.has_ending = flags, now, split_name(pattern)[1] < len(pattern)
-    visitor = record_in(clients, slot_of(clients, request.visitor))
-    request.probing = visitor.probing * fading(visitor, now)[0]
+    prefetch_path(site, request.keys)
+    request.has_ending = split_name(pattern)[1] < len(pattern)
+    request.is_home = len(pattern) == 1
+    visitor = find_visitor(site, request)
+    request.probing = visitor.probing * fading(visitor.time, request.now)[0]
 
 
 @step
-def is_writer(site: Record, request: Record) -> bool:
+def _identify(site: Tables, request: Request, agent: bytes, client: bytes) -> None:
+    clients = clients_at(site.clients)
+    odour = odour_at(address_of(agent))
+    request.agent_smell = odour.innate
+    request.agent = scramble(odour.key ^ clients.salt) | 1
+    are_keys = len(client) == GIVEN_KEYS_LENGTH and not client[0]
+    if request.flags & asked.NO_RECORDS:  # Each request is then a new client's.
+        clients.salt += 1
+        request.address, request.visitor = keys_of(clients, client, 0)
+    elif are_keys and request.flags & asked.DRY_RUN:
+        given = _given_keys_at(address_of(client) + 1)
+        request.address = given.address
+        request.visitor = given.visitor
+    else:
+        request.address, request.visitor = keys_of(clients, client, odour.key)
+
+
+@step
+def find_visitor(site: Tables, request: Request) -> Client:
+    return find_client(clients_at(site.clients), request.visitor)
+
+
+@step
+def open_visitor(site: Tables, request: Request) -> Client:
+    return open_client(clients_at(site.clients), request.visitor, request.address, request.now)
+
+
+@step
+def open_address(site: Tables, request: Request) -> Client:
+    return open_client(clients_at(site.clients), request.address, request.address, request.now)
+
+
+@step
+def open_agent(site: Tables, request: Request) -> Client:
+    return open_client(clients_at(site.clients), request.agent, request.agent, request.now)
+
+
+@step
+def is_writer(site: Tables, request: Request) -> bool:
     """The site has accepted this client's writes in a tree above the path."""
-    clients, keys = clients_at(site.clients), request.keys
-    written = record_in(clients, slot_of(clients, request.visitor)).written
+    written = find_visitor(site, request).written
     if not written[0] or request.flags & asked.CROOKED:
         return False
     found = is_remembered(written, ROOT)
-    for depth in range(keys.depth):
-        found |= is_remembered(written, keys.trees[depth] & 0xFFFFFFFF)
+    for depth in range(request.keys.depth):
+        found |= is_remembered(written, low_half(request.keys.trees[depth]))
     return found

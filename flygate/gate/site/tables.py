@@ -1,18 +1,26 @@
 """What one site has shown, in tables of bounded size. Paths are held as hashes."""
 
-import numpy as np
+import math
+from typing import Annotated
 
-from flygate.brain.blocks import Record, address_of, layout, prefetch, record_at
+from flygate.brain.blocks import F8, I8, U1, U2, U4, Array, Flag, Record, address_of, prefetch, record_at
 from flygate.brain.kenyon import CELLS
-from flygate.brain.nose import digest, scramble
-from flygate.gate.request.whiffs import SLASH, split_name
+from flygate.brain.nose import scramble
+from flygate.gate import tuning
+from flygate.gate.request.innate import CACHE_LINE
+from flygate.gate.site.keys import Keys, low_half
 from flygate.jit import step
 
-HOUR, DAY, LAST_SECOND = 3600, 86_400, 4e9
-PAGE_DAYS, PROBE_DAYS = 30, 14
-WAYS, FIRST_BUCKETS, MAX_BUCKETS = 8, 1 << 8, 1 << 16
-PROBE_SLOTS, SIZE_SLOTS, PLASTIC_MBONS = 8192, 256, 16
-MAX_DEPTH = 8
+LAST_SECOND = 4e9  # That 32 bits hold.
+MAX_COUNT = 255  # That one byte holds.
+PAGE_LASTS = tuning.PAGE_DAYS * tuning.DAY
+PROBE_LASTS = tuning.PROBE_DAYS * tuning.DAY
+WAYS = 8
+FIRST_BUCKETS = 1 << 8
+MAX_BUCKETS = 1 << 16
+PROBE_SLOTS = 8192
+SIZE_SLOTS = 256
+PLASTIC_MBONS = 16
 
 # Marks of a page.
 SERVED = 1  # The site has answered it with content.
@@ -21,69 +29,89 @@ SHARED = 4  # Two addresses have asked for it, so it is nobody's private link.
 ROUTE = 8  # The app declares it.
 TAUGHT = 16  # It is counted in its directories and its type.
 INCIDENTAL = 32  # Media, or an upload: it does not show what kinds of page its directory has.
-SHARED_TREE = 64  # Of a directory: two addresses have been served under it.
-
-# A page, a directory, or both. Also a file type, and a file type within one directory.
-NAME = layout(
-    key="i8",
-    time="u4",  # When it, or something under it, was last served.
-    size="u4",
-    pages="u2",  # Under it.
-    types="u2",  # One bit for each type of file under it but incidental ones, by its hash.
-    asker="u2",  # A tag of the last address that was served it.
-    innocents="u1",  # How many were served it, and how many of those were scanners.
-    scanners="u1",
-    page_time="u4",
-    marks="u1",
-    tree_asker="u2",
-)
-PROBE = layout(tag="u4", time="u4", refused_at="u4", asker="u2", refusals="u1", scanners="u1", doubts="u1")
-SIZE = layout(size="u4", tags=("u2", 2), votes="u2", is_ordinary="u1", odd_votes="u1")
-SITE = layout(
-    served=("i2", (PLASTIC_MBONS, CELLS)),  # The plastic synapses.
-    refused=("i2", (PLASTIC_MBONS, CELLS)),
-    probes=("u1", PROBE_SLOTS * PROBE.itemsize),
-    sizes=("u1", SIZE_SLOTS * SIZE.itemsize),
-    blank=("u1", 64),  # Stands for a name or a probe that is not held.
-    nose="i8",  # Addresses of other blocks.
-    clients="i8",
-    weights="i8",
-    lessons="i8",
-    names="i8",
-    buckets="i8",
-    pages="i8",
-    visits="i8",  # Pages served, counted once for each client.
-    home_size="i8",
-    faded_at="f8",
-    home_watched_at="f8",
-    redirects_all="u1",  # Even its home page, as to HTTPS.
-    echo_sizes=("i8", 2),
-    echo_tags=("i8", 2),
-    echoes=("u1", 2),
-)
-NAME_BYTES, PROBE_BYTES, SIZE_BYTES = NAME.itemsize, PROBE.itemsize, SIZE.itemsize
-ALL_NAMES_BYTES = MAX_BUCKETS * WAYS * NAME_BYTES
-site_at, name_at, _probe_at, _size_at = map(record_at, (SITE, NAME, PROBE, SIZE))
-_name_words_at = record_at(layout(words=("i8", NAME_BYTES // 8)))
-
-# `trees` are the directories above the page, from the top. Of very many, the last stands for the page's own.
-KEYS = layout(page="i8", type="i8", siblings="i8", cousins="i8", section="i8", depth="i8", trees=("i8", MAX_DEPTH))
-ROOT = 3
+MANY_ASKERS = 1  # In place of a tag: two addresses have been served under this directory.
 
 
-@step
-def find_keys(pattern: bytes, keys: Record) -> None:
-    name, ending = split_name(pattern)
-    running, start, depth = 1, 0, 0
-    for at in range(1, name):
-        if pattern[at] == SLASH:
-            running, start, depth = digest(pattern, start, at, running), at, min(depth + 1, MAX_DEPTH)
-            keys.trees[depth - 1] = scramble(running) | 1
-    keys.page, keys.depth = scramble(digest(pattern, start, len(pattern), running)) | 1, depth
-    keys.type = scramble(digest(pattern, ending, len(pattern), 2)) | 1
-    keys.siblings = scramble(keys.type ^ running) | 1
-    keys.section = keys.trees[0] if depth else keys.page
-    keys.cousins = scramble(keys.type ^ (keys.trees[0] if depth else ROOT)) | 1
+class Name(Record):
+    """A page, a directory, or both. Also a file type, and a file type within one directory."""
+
+    key: I8
+    time: U4  # When it, or something under it, was last served.
+    size: U4
+    pages: U2  # Under it.
+    types: U2  # One bit for each type of file under it but incidental ones, by its hash.
+    asker: U2  # A tag of the last address that was served it.
+    innocents: U1  # How many were served it, and how many scanners were.
+    scanners: U1
+    page_time: U4
+    marks: U1
+    tree_asker: U2
+
+
+class Probe(Record):
+    """A path that the site has refused or scanners have asked for, or a section with doubtful denials."""
+
+    tag: U4
+    time: U4
+    refused_at: U4
+    asker: U2
+    refusals: U1
+    scanners: U1
+    doubts: U1
+
+
+class Size(Record):
+    """A size that the answers to several patterns had."""
+
+    size: U4
+    tags: Annotated[Array, "u2", 2]
+    votes: U2
+    is_ordinary: Flag
+    odd_votes: U1
+
+
+class Echo(Record):
+    """A run of odd paths whose answers had nearly one size."""
+
+    size: I8
+    page: I8
+    count: I8
+
+
+class Tables(Record):
+    served: Annotated[Array, "i2", (PLASTIC_MBONS, CELLS)]  # The plastic synapses.
+    refused: Annotated[Array, "i2", (PLASTIC_MBONS, CELLS)]
+    probes: Annotated[Array, Probe, PROBE_SLOTS]
+    sizes: Annotated[Array, Size, SIZE_SLOTS]
+    blank_name: Name  # These stand for whatever is not held, so nothing may write to them.
+    blank_probe: Probe
+    nose: I8  # Addresses of other blocks.
+    clients: I8
+    weights: I8
+    lessons: I8
+    names: I8
+    buckets: I8
+    visits: I8  # Pages served, counted once for each client.
+    home_size: I8
+    faded_at: F8
+    home_watched_at: F8
+    redirects_all: Flag  # Even its home page, as to HTTPS.
+    live_echo: Echo
+    audited_echo: Echo  # What a log says of a denied request must change no verdict.
+
+
+NAME_BYTES = Name.dtype.itemsize
+BUCKET_BYTES = WAYS * NAME_BYTES
+ALL_NAMES_BYTES = MAX_BUCKETS * BUCKET_BYTES
+
+
+class NameWords(Record):
+    words: Annotated[Array, "i8", NAME_BYTES // 8]
+
+
+site_at = record_at(Tables)
+_name_at = record_at(Name)
+_words_at = record_at(NameWords)
 
 
 @step
@@ -92,108 +120,156 @@ def seconds(now: float) -> int:
 
 
 @step
-def _bucket_of(site: Record, key: int) -> int:
-    return site.names + WAYS * NAME_BYTES * (key >> 8 & site.buckets - 1)  # type: ignore[no-any-return]
+def one_more(count: int) -> int:
+    return min(count + 1, MAX_COUNT)
 
 
 @step
-def expect_path(site: Record, keys: Record) -> None:
+def _slot_bits(key: int) -> int:
+    """A key's lowest bit is always set."""
+    return key >> 8
+
+
+@step
+def _bucket_of(site: Tables, key: int) -> int:
+    return site.names + BUCKET_BYTES * (_slot_bits(key) & site.buckets - 1)
+
+
+@step
+def prefetch_path(site: Tables, keys: Keys) -> None:
     """Have the CPU fetch what the site holds about the path, while other work goes on."""
     for key in (keys.page, keys.section, keys.siblings, keys.cousins):
         prefetch(_bucket_of(site, key))
-        prefetch(_bucket_of(site, key) + 64)
+        prefetch(_bucket_of(site, key) + CACHE_LINE)
 
 
 @step
-def find_name(site: Record, key: int, now: float) -> Record:
-    """A blank one if it is not held, or has not been served lately."""
+def _is_fresh(name: Name, now: float) -> bool:
+    return name.marks & ROUTE != 0 or now - name.time < PAGE_LASTS
+
+
+@step
+def find_name(site: Tables, key: int, now: float) -> Name:
+    """To read, never to write: it is the shared blank one if it is not held, or has not been served lately."""
     first = _bucket_of(site, key)
     for way in range(WAYS):
-        name = name_at(first + way * NAME_BYTES)
-        if name.key == key and (name.marks & ROUTE or now - name.time < PAGE_DAYS * DAY):
+        name = _name_at(first + way * NAME_BYTES)
+        if name.key == key and _is_fresh(name, now):
             return name
         if not name.key:
             break
-    return name_at(address_of(site.blank))
+    return site.blank_name
 
 
 @step
-def open_name(site: Record, key: int, now: float) -> Record:
-    """The name, renewed or new. When the table can grow no more, it displaces the least used of eight."""
-    while True:
-        first = _bucket_of(site, key)
-        name, least = name_at(first), np.inf
-        for way in range(WAYS):
-            held = name_at(first + way * NAME_BYTES)
-            if held.key == key or not held.key:
-                name, least = held, -np.inf
-                break
-            worth = held.time + 7.0 * DAY * (held.marks & SHARED > 0 or held.pages > 1) + 1e10 * (held.marks & ROUTE)
-            if worth < least:
-                name, least = held, worth
-        if least < now - PAGE_DAYS * DAY or site.buckets == MAX_BUCKETS:
-            break
+def open_name(site: Tables, key: int, now: float) -> Name:
+    """The name, renewed or new. When the table can grow no more, it displaces the least used of its bucket."""
+    name = _place_for(site, key)
+    while _worth(name, key) >= now - PAGE_LASTS and site.buckets < MAX_BUCKETS:
         _grow(site)
-    if name.key != key or not (name.marks & ROUTE or now - name.time < PAGE_DAYS * DAY):
-        site.pages -= name.marks & TAUGHT > 0
-        _move(address_of(site.blank), address_of(name))
-    name.key, name.time = key, max(name.time, seconds(now))
+        name = _place_for(site, key)
+    if name.key != key or not _is_fresh(name, now):
+        _copy(address_of(site.blank_name), address_of(name))
+    name.key = key
+    name.time = max(name.time, seconds(now))
     return name
 
 
 @step
-def _grow(site: Record) -> None:
+def _place_for(site: Tables, key: int) -> Name:
+    first = _bucket_of(site, key)
+    chosen = _name_at(first)
+    for way in range(1, WAYS):
+        held = _name_at(first + way * NAME_BYTES)
+        if _worth(held, key) < _worth(chosen, key):
+            chosen = held
+    return chosen
+
+
+@step
+def _worth(held: Name, newcomer: int) -> float:
+    """What is lost if the newcomer takes this place, as the time of its last use. Free places come last in a bucket."""
+    if held.key == newcomer or not held.key:
+        return -math.inf
+    is_shared = held.marks & SHARED != 0 or held.pages > 1
+    is_route = held.marks & ROUTE != 0
+    return held.time + tuning.SHARED_HEAD_START * is_shared + LAST_SECOND * is_route
+
+
+@step
+def _grow(site: Tables) -> None:
     """Split each bucket in place. The block has room for the largest table, which costs nothing until it is used."""
     for bucket in range(site.buckets):
-        low = first = site.names + WAYS * NAME_BYTES * bucket
-        high = first + WAYS * NAME_BYTES * site.buckets
-        for at in range(first, first + WAYS * NAME_BYTES, NAME_BYTES):
-            if name_at(at).key >> 8 & site.buckets:
-                _move(at, high)
+        low = first = site.names + BUCKET_BYTES * bucket
+        high = first + BUCKET_BYTES * site.buckets
+        for at in range(first, first + BUCKET_BYTES, NAME_BYTES):
+            if _slot_bits(_name_at(at).key) & site.buckets:
+                _copy(at, high)
                 high += NAME_BYTES
-            elif name_at(at).key:
-                _move(at, low)
+            elif _name_at(at).key:
+                _copy(at, low)
                 low += NAME_BYTES
-        for at in range(low, first + WAYS * NAME_BYTES, NAME_BYTES):
-            _move(address_of(site.blank), at)
+        for at in range(low, first + BUCKET_BYTES, NAME_BYTES):
+            _copy(address_of(site.blank_name), at)
     site.buckets *= 2
 
 
 @step
-def _move(source: int, target: int) -> None:
-    for word in range(NAME_BYTES // 8):
-        _name_words_at(target).words[word] = _name_words_at(source).words[word]
+def _copy(source: int, target: int) -> None:
+    words = _words_at(source).words
+    for at in range(len(words)):
+        _words_at(target).words[at] = words[at]
 
 
 @step
-def page_marks(name: Record, now: float) -> int:
+def page_marks(name: Name, now: float) -> int:
     """A directory can outlive the page of the same name."""
-    return int(name.marks) & ~SHARED_TREE if name.marks & ROUTE or now - name.page_time < PAGE_DAYS * DAY else 0
+    is_fresh = name.marks & ROUTE != 0 or now - name.page_time < PAGE_LASTS
+    return int(name.marks) if is_fresh else 0
 
 
 @step
-def is_exposed(name: Record) -> bool:
-    """It has been served to scanners, and not to more others. The owner's own look at it does not clear it."""
-    return bool(name.scanners and name.innocents <= max(name.scanners, 2) and not name.marks & KNOWN)
+def marks_of(site: Tables, key: int, now: float) -> int:
+    return page_marks(find_name(site, key, now), now)
 
 
 @step
-def find_probe(site: Record, key: int, now: float) -> Record:
-    probe = _probe_at(address_of(site.probes) + PROBE_BYTES * (key >> 8 & PROBE_SLOTS - 1))
-    is_held = probe.tag == key >> 32 & 0xFFFFFFFF and now - probe.time < PROBE_DAYS * DAY
-    return probe if is_held else _probe_at(address_of(site.blank))
+def is_exposed(name: Name) -> bool:
+    """It has been served to scanners, and not to more others."""
+    is_cleared = name.innocents > max(name.scanners, tuning.FEW_INNOCENTS) or name.marks & KNOWN != 0
+    return name.scanners > 0 and not is_cleared
 
 
 @step
-def open_probe(site: Record, key: int, now: float) -> Record:
-    probe = _probe_at(address_of(site.probes) + PROBE_BYTES * (key >> 8 & PROBE_SLOTS - 1))
+def _probe_slot(site: Tables, key: int) -> Probe:
+    probe: Probe = site.probes[_slot_bits(key) & PROBE_SLOTS - 1]
+    return probe
+
+
+@step
+def _probe_tag(key: int) -> int:
+    return low_half(key >> 32)
+
+
+@step
+def find_probe(site: Tables, key: int, now: float) -> Probe:
+    """To read, never to write: it is the shared blank one if it is not held."""
+    probe = _probe_slot(site, key)
+    is_held = probe.tag == _probe_tag(key) and now - probe.time < PROBE_LASTS
+    return probe if is_held else site.blank_probe
+
+
+@step
+def open_probe(site: Tables, key: int, now: float) -> Probe:
+    probe = _probe_slot(site, key)
     if not find_probe(site, key, now).time:
-        probe.tag, probe.refused_at, probe.asker, probe.refusals, probe.scanners = key >> 32, 0, 0, 0, 0
-        probe.doubts = 0
+        probe.tag = _probe_tag(key)
+        probe.refused_at = probe.asker = probe.refusals = probe.scanners = probe.doubts = 0
     probe.time = seconds(now)
     return probe
 
 
 @step
-def size_slot(site: Record, size: int) -> Record:
-    return _size_at(address_of(site.sizes) + SIZE_BYTES * (scramble(size) & SIZE_SLOTS - 1))
+def size_slot(site: Tables, size: int) -> Size:
+    slot: Size = site.sizes[scramble(size) & SIZE_SLOTS - 1]
+    return slot

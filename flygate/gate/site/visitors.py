@@ -13,30 +13,29 @@ from flygate.brain.blocks import Block, Record, address_of, layout, record_at
 from flygate.gate.addresses.networks import household
 from flygate.gate.request.innate import odour_at
 from flygate.gate.site.clients import (
-    CLIENTS,
-    LONG_HALF_LIFE,
     MAX_NEWS,
-    MAX_SUM,
-    RECORD,
     SLOTS,
+    Client,
+    Clients,
     clear,
     clients_at,
     fading,
+    find_client,
     is_remembered,
     keys_of,
     level_of,
-    open_record,
-    record_in,
+    open_client,
     remember,
     slot_of,
 )
 from flygate.gate.site.tables import LAST_SECOND
+from flygate.gate.tuning import LONG_HALF_LIFE, MAX_SUM
 from flygate.jit import entry, step
 
 MAX_READERS_TOLD = 20  # In one batch of news. Another worker needs a reader's record only for an odd path.
 # What other workers are told of a record.
 _SHARED = "address time served_at probing misses breadth streak history reading missed_sections read_sections written"
-NEWS = layout(key="i8", **{name: RECORD[name] for name in _SHARED.split()})
+NEWS = layout(key="i8", **{name: Client.dtype[name] for name in _SHARED.split()})
 NEWS_BYTES = NEWS.itemsize
 Time = Annotated[float, msgspec.Meta(ge=0, le=LAST_SECOND)]
 
@@ -57,10 +56,10 @@ def _find(clients: int, client: bytes, agent: bytes, out: int) -> None:
 @step
 def _merge(clients: Record, news: Record) -> None:
     """Each worker has seen some of its requests, and may have heard of the rest, so the greater sum holds."""
-    held = record_in(clients, slot_of(clients, news.key))
+    held = find_client(clients, news.key)
     is_later = news.time > held.time
-    record = open_record(clients, news.key, news.address, max(news.time, held.time))
-    brief, long = fading(news, record.time)
+    record = open_client(clients, news.key, news.address, max(news.time, held.time))
+    brief, long = fading(news.time, record.time)
     record.probing, record.misses = max(record.probing, brief * news.probing), max(record.misses, brief * news.misses)
     record.history, record.reading = max(record.history, long * news.history), max(record.reading, long * news.reading)
     record.breadth, record.streak = (
@@ -95,7 +94,7 @@ def _forget(clients_address: int, address: int, before: float) -> None:
     clients = clients_at(clients_address)
     for slot in range(SLOTS):
         if clients.keys[slot]:
-            record = record_in(clients, slot)
+            record = clients.records[slot]
             if address in (0, record.address) and record.time <= before:
                 clients.keys[slot] = 0
                 clear(clients, slot)
@@ -105,12 +104,12 @@ class Visitors:
     """A key is 16 hexadecimal digits for an address, and 16 more for a visitor there."""
 
     def __init__(self) -> None:
-        self.block = Block(CLIENTS)
+        self.block = Block(Clients)
         self.block.claim()
         self.address = self.block.address
         self.block.fields["salt"] = secrets.randbits(62)
         self._keys: NDArray[np.int64] = self.block.fields["keys"]
-        self._records = self.block.fields["records"].view(RECORD)
+        self._records = self.block.fields["records"]
         self._news_read = 0
 
     def __len__(self) -> int:

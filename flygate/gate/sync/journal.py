@@ -14,9 +14,9 @@ from flygate.gate.scoring.novelty import Novelty
 from flygate.gate.scoring.reasons import Reason
 from flygate.gate.scoring.verdict import Verdict, shown_path
 from flygate.gate.site.judgement import oddness_in
-from flygate.gate.site.learning import PLAIN_PROBE
 from flygate.gate.site_model import SiteModel
 from flygate.gate.sync.dropped import Dropped
+from flygate.gate.tuning import PLAIN_PROBE
 from flygate.masking import mask_path, mask_user_agent
 from flygate.memory.ledger import LIMITS, Entry
 from flygate.text import printable

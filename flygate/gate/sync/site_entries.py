@@ -15,21 +15,11 @@ from flygate.gate.request import flags
 from flygate.gate.request.paths import MAX_PATTERN
 from flygate.gate.request.target import kind_of
 from flygate.gate.site.kernels import ADD_PAGE, ADD_PROBE, RETRACT_PAGE
-from flygate.gate.site.learning import UNPROVEN
+from flygate.gate.site.keys import MAX_DEPTH, Keys
 from flygate.gate.site.site import Site
-from flygate.gate.site.tables import (
-    DAY,
-    INCIDENTAL,
-    KEYS,
-    KNOWN,
-    MAX_DEPTH,
-    PAGE_DAYS,
-    PROBE_DAYS,
-    SERVED,
-    SHARED,
-    TAUGHT,
-)
+from flygate.gate.site.tables import INCIDENTAL, KNOWN, SERVED, SHARED, TAUGHT
 from flygate.gate.site.visitors import Time
+from flygate.gate.tuning import DAY, PAGE_DAYS, PROBE_DAYS, UNPROVEN
 from flygate.masking import mask_path
 from flygate.memory.ledger import LIMITS, Entry
 
@@ -112,7 +102,7 @@ class SiteEntries:
     def _apply_sighting(self, key: str, sighting: Sighting) -> None:
         numbers = np.frombuffer(bytes.fromhex(key + sighting.keys), "<i8").tolist()
         kinds, trees = numbers[:5], numbers[5:]
-        keys = np.array((*kinds, len(trees), trees + [0] * (MAX_DEPTH - len(trees))), KEYS)
+        keys = np.array((*kinds, len(trees), trees + [0] * (MAX_DEPTH - len(trees))), Keys.dtype)
         fields = {name: getattr(sighting, name) for name in ("marks", "asker", "innocents", "scanners", "size")}
         teaches = 0.0 if not sighting.marks & TAUGHT else 1.0 if sighting.marks & KNOWN else UNPROVEN
         if not sighting.innocents and not sighting.marks & KNOWN:  # Another worker has caught its only client.

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from flygate.gate.scoring.terms import KNOTS, TERMS
+from flygate.gate.scoring.terms import KNOT_COUNT, TERMS
 
 STEPS = 30
-SIGNS = np.repeat([term.sign for term in TERMS], len(KNOTS))
+SIGNS = np.repeat([term.sign for term in TERMS], KNOT_COUNT)
 SMOOTHING = 3.0  # How much harder than to the prior a term's weights are drawn to each other.
 
 Numbers = NDArray[np.float64]
@@ -14,8 +14,8 @@ Numbers = NDArray[np.float64]
 
 def fit_terms(evidence: Numbers, is_probe: NDArray[np.bool_], costs: Numbers, prior: Numbers, pull: float) -> Numbers:
     """Newton's method. A weight that would cross zero stays there, and `pull` draws the rest toward the prior."""
-    steps = np.kron(np.eye(len(TERMS)), np.diff(np.eye(len(KNOTS)), axis=0))
-    steps[: len(KNOTS) - 1] *= 100  # The base is the same for all paths, so that the smell's share shows in full.
+    steps = np.kron(np.eye(len(TERMS)), np.diff(np.eye(KNOT_COUNT), axis=0))
+    steps[: KNOT_COUNT - 1] *= 100  # The base is the same for all paths, so that the smell's share shows in full.
     stiffness = pull * (np.eye(len(prior)) + SMOOTHING * steps.T @ steps)
 
     def loss(weights: Numbers) -> float:

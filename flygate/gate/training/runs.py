@@ -7,14 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flygate.gate.addresses.networks import household
+from flygate.gate.learning.learn import learn
+from flygate.gate.learning.outcomes import DENIAL
 from flygate.gate.request.flags import METHODS, OTHER_METHOD
 from flygate.gate.request.innate import Nose
 from flygate.gate.request.target import Targets
 from flygate.gate.scoring.decision import decide
-from flygate.gate.scoring.terms import REPORT
+from flygate.gate.scoring.terms import Report
+from flygate.gate.site import events
 from flygate.gate.site import judgement as judged
-from flygate.gate.site.kernels import learn
-from flygate.gate.site.learning import DENIAL
 from flygate.gate.site.site import Site
 from flygate.gate.site.visitors import Visitors
 from flygate.gate.training.examples import Example
@@ -50,17 +51,17 @@ class Run:
         visitors.start_afresh()
         site = Site(self._nose, weights, visitors, lambda *_: None)
         site.block.fields["visits"] = self._visits
-        reports, denied = np.zeros(len(self.rows), REPORT), []
-        outs = range(reports.ctypes.data, reports.ctypes.data + reports.nbytes, REPORT.itemsize)
+        reports, denied = np.zeros(len(self.rows), Report.dtype), []
+        outs = range(reports.ctypes.data, reports.ctypes.data + reports.nbytes, Report.dtype.itemsize)
         for (asked, status, size), out in zip(self._requests, outs, strict=True):
             judgement = decide(site.address, *asked, out)
             denied.append(is_denied := judgement & judged.DENIED)
-            news = judgement & judged.RESOLVED
+            news = events.CLEARED if judgement & judged.CLEARED else 0
             if is_denied or (status and judgement & judged.INSTRUCTIVE):
                 news |= learn(site.address, *asked, judgement, DENIAL if is_denied else status, size)
-            if news & (judged.RESOLVED | judged.WATCHED):
+            if news & (events.CLEARED | events.CAUGHT | events.WATCHED):
                 agent, pattern, client, _, now = asked
-                site.hear(news, pattern, client, agent, now)
+                site.act_on(news, pattern, client, agent, now)
         return Played(reports, np.array(denied, bool))
 
     def _prepared(self, targets: Targets, flags: int) -> Iterator[tuple[tuple[bytes, str, str, int, float], int, int]]:

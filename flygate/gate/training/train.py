@@ -12,7 +12,7 @@ from flygate.errors import InputError
 from flygate.gate.request.flags import MEDIA
 from flygate.gate.request.innate import Nose
 from flygate.gate.request.target import Targets, kind_of
-from flygate.gate.scoring.terms import KNOTS, NAMES
+from flygate.gate.scoring.terms import KNOT_COUNT, NAMES
 from flygate.gate.scoring.weights import Weights
 from flygate.gate.site.visitors import Visitors
 from flygate.gate.training import variants
@@ -49,7 +49,7 @@ class Trainer:
         if not {PROBE, READER} <= labels:
             raise InputError("training needs logs with a `category` column that says `reader` or `probe` for some rows")
         runs = list(self.runs(corpus))
-        prior = self._earlier.values.ravel() if self._earlier else np.repeat([*FIRST_TERMS.values()], len(KNOTS))
+        prior = self._earlier.values.ravel() if self._earlier else np.repeat([*FIRST_TERMS.values()], KNOT_COUNT)
         weights, visitors, gathered = prior, Visitors(), []
         for done in range(1, ROUNDS + 1):
             progress(done / (ROUNDS + 1))

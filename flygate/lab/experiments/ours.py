@@ -8,17 +8,19 @@ from numpy.typing import NDArray
 
 from flygate.brain.blocks import record_at
 from flygate.brain.fly import Cells, Fly
-from flygate.gate.request.innate import Nose, nose_at, sniff
+from flygate.gate.request.innate import Nose, nose_at, sniff_whiff
 from flygate.gate.request.whiffs import new_whiffs, split
 from flygate.gate.scoring.novelty import novelty_whiff
 from flygate.gate.site.kernels import ADD_PAGE
-from flygate.gate.site.likeness import LOOKALIKE, new_recollection, oddness_of, recognise, recollect
+from flygate.gate.site.likeness import recognise
 from flygate.gate.site.memorising import PUNISHMENT, REWARD, LessonMemory, Shelf
-from flygate.gate.site.plasticity import FAINT, prediction
+from flygate.gate.site.plasticity import familiarity
+from flygate.gate.site.recollection import new_recollection, oddness_of, recollect
 from flygate.gate.site.site import Site
 from flygate.gate.site.tables import KNOWN, site_at
 from flygate.gate.site.visitors import Visitors
 from flygate.gate.training.innate import InnateTrainer
+from flygate.gate.tuning import LOOKALIKE
 from flygate.jit import entry
 from flygate.lab.experiments.corpus import Corpus
 from flygate.lab.experiments.flies import Scores, Trial
@@ -36,8 +38,8 @@ def _read_out(site_address: int, pattern: bytes, trials: int, count: int) -> flo
     site, whiffs, path = site_at(site_address), new_whiffs(), new_recollection()
     split(pattern, whiffs)
     for number in range(whiffs.count):
-        odour = sniff(nose_at(site.nose), whiffs.kinds[number], whiffs.text, whiffs.starts[number], whiffs.ends[number])
-        recollect(path, whiffs, number, odour, prediction(site.served, odour) if odour.innate > FAINT else 0.0)
+        odour = sniff_whiff(nose_at(site.nose), whiffs, number)
+        recollect(path, whiffs, number, odour, familiarity(site, odour))
     for number in range(count):
         trial = _trial_at(trials + _TRIAL_BYTES * number)
         trial.likeness = recognise(trial.shelf, path)[1]

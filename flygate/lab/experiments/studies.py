@@ -12,7 +12,7 @@ from flygate.brain.fly import Cells, Fly
 from flygate.circuit.controls import CONTROLS, rewire
 from flygate.circuit.wiring import Circuit
 from flygate.gate.request.innate import Nose
-from flygate.gate.site.tables import DAY
+from flygate.gate.tuning import DAY
 from flygate.lab.experiments.baselines import baselines
 from flygate.lab.experiments.corpus import Corpus, Rows
 from flygate.lab.experiments.flies import Classic, Judge, Scores, Trial

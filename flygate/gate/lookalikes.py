@@ -3,21 +3,19 @@
 from itertools import islice
 from weakref import WeakKeyDictionary
 
+from flygate.gate import tuning
 from flygate.gate.lessons.index import LessonIndex
 from flygate.gate.lessons.lesson import Lesson
 from flygate.gate.request.innate import Nose
 from flygate.gate.site.likeness import LAYER
 from flygate.gate.site.memorising import PUNISHMENT, REWARD, LessonMemory, Shelf
 
-MIN_REACHING = 20_000  # Older lessons still hold exactly, but may no longer reach their lookalikes.
-DROPPED_TOGETHER = 4096  # Dropping any means learning the rest again.
-
 _Memorised = tuple[list[Lesson], LessonMemory]  # Oldest first.
 _memorised: WeakKeyDictionary[LessonIndex, _Memorised] = WeakKeyDictionary()
 
 
-class Studied(Shelf):
-    """The lessons must not change while it is made."""
+class Lookalikes(Shelf):
+    """What the kernels need to tell a path like a lesson's. The lessons must not change while it is made."""
 
     def __init__(self, nose: Nose, indexes: tuple[LessonIndex, ...]) -> None:
         layers = [layer for index in indexes if (layer := _memorise(nose, index))]
@@ -30,19 +28,22 @@ class Studied(Shelf):
 
 def _memorise(nose: Nose, index: LessonIndex) -> _Memorised | None:
     """New lessons are added to the memory. After any other change it is made anew."""
-    held = _memorised.pop(index, None)
-    dropped = max(len(index.paths) - MIN_REACHING, 0) // DROPPED_TOGETHER * DROPPED_TOGETHER
+    lessons, memory = _memorised.pop(index, ([], None))
+    surplus = max(len(index.paths) - tuning.MIN_REACHING, 0)
+    dropped = surplus - surplus % tuning.DROPPED_TOGETHER
     wanted = list(islice(reversed(index.paths.values()), len(index.paths) - dropped))[::-1]
     if not wanted:
         return None
-    if held and held[1].nose is nose and wanted[: len(held[0])] == held[0]:
-        new = wanted[len(held[0]) :]
-        held[0].extend(new)  # First, since a request may meet a lesson as soon as it is in the memory.
-        held[1].extend(_as_taught(new))
+    has_only_grown = wanted[: len(lessons)] == lessons
+    if memory and memory.nose is nose and has_only_grown:
+        new = wanted[len(lessons) :]
+        lessons.extend(new)  # First, since a request may meet a lesson as soon as it is in the memory.
+        memory.extend(_as_taught(new))
     else:
-        held = wanted, LessonMemory(nose, _as_taught(wanted))
-    _memorised[index] = held
-    return held
+        lessons = wanted
+        memory = LessonMemory(nose, _as_taught(wanted))
+    _memorised[index] = lessons, memory
+    return lessons, memory
 
 
 def _as_taught(lessons: list[Lesson]) -> list[tuple[str, int]]:

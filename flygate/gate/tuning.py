@@ -1,0 +1,187 @@
+"""Every number of the gate that was set by hand, with its unit and its reason. Training fits all the others.
+
+Sizes that only lay out memory, and the limits of input, stand beside the code that enforces them.
+
+    smell     log-odds that a path is a probe, by the innate MBONs alone
+    score     log-odds that a request is a probe, by all evidence. The gate denies above 0.
+    oddness   0 for a path like any reader's and 1 for a plain probe: the smell, less what the site is used to
+    probes    a client's misses, each weighed by its oddness
+    pages     different ordinary pages that a client was served
+"""
+
+MINUTE = 60
+HOUR = 3600
+DAY = 86_400
+
+# From smell to oddness.
+FAINTEST = -8.0  # Smell. Beyond this and STRONGEST, more smell is no more evidence.
+STRONGEST = 9.0
+HALF_ODD = -1.5  # Smell at which the oddness is a half. Readers' paths lie well below 0.
+ODDNESS_WIDTH = 1.5  # Smell that multiplies the odds of the oddness by e.
+HABITUATION = 0.6  # Share of a whiff's smell that is lost where the site serves it. Scanners ask for those too.
+NEUTRAL_ODDNESS = 0.5  # Oddness of any path when the circuit is switched off.
+KNOTS = (-6.0, 0.0, 6.0)  # Smells of an ordinary, a doubtful and an odd path. Each term has a weight at each.
+
+# Levels of oddness.
+PLAINLY_ORDINARY = 0.1  # Oddness below which a page surprises nobody.
+DOUBTFUL = 0.25  # Oddness from which a page must prove itself.
+ODD = 0.5  # Oddness above which a file is more likely a probe than not.
+PLAIN_PROBE = 0.85  # Oddness above which even a bare word is a probe.
+
+# Levels of the score.
+TRUSTED_BELOW = -1.5  # Score. Only a page that passed so clearly becomes known.
+SURE = 2.0  # Score from which a denial counts in full against the client.
+VERY_SURE = 4.0  # Score from which others' denials earn the path no trial.
+SCANNERS_AGENT = 3.0  # Smell of a User-Agent that few readers use.
+
+# A client's record.
+BRIEF_HALF_LIFE = 1.0 * HOUR  # Seconds. A scan is over within that, and the address may pass to a reader.
+LONG_HALF_LIFE = 2.0 * DAY  # Seconds. Slow scanners and regular readers both come back within days.
+MAX_SUM = 30.0  # Probes or misses. With a ceiling, a record fades in hours however long the scan was.
+MAX_READING = 6.0  # Pages. More earn no more trust, so reading cannot buy a long scan.
+CAUGHT = 1.5  # Probes. More than one, since a curious reader tries one.
+IN_DOUBT = 0.2  # Probes from which the console mentions a client's misses.
+SLIGHT = 0.1  # Probes or pages. A lighter miss is not remembered, and a fainter record is as good as none.
+NO_MISS = 0.5  # Misses below which a client has had none lately.
+HAS_READ = 1.0  # Pages from which a client gets every ordinary page.
+READER = 1.5  # Pages from which a client's word counts for an odd page.
+SETTLED = 2.75  # Pages after which one more known page changes nothing.
+KEPT_READING = 1.25  # Pages that asking for a secret leaves a reader: enough for ordinary pages.
+READS_HERE = 0.3  # Pages. More than the home page alone.
+HOME_CREDIT = 0.25  # Pages for the home page or robots.txt, since scanners ask for those too.
+MAX_HOME_CREDIT = 0.5  # Pages for all of those together.
+REDIRECT = 0.5  # Share of a miss for a redirect, which may lead to a real page.
+MOST_WORTH_KEEPING = 4.0  # Pages and probes. In a full table, each counts as an hour's youth up to this.
+
+# What other workers are told of a client.
+NEWS_ROUNDING = 0.4  # Probes. A doubtful probe already reaches the first level.
+NEWS_LEVELS = 3  # Probes up to which each is told.
+HEAVY_PROBING = 8.0  # Probes that are told once more.
+WORTH_TELLING = 0.5  # Probes below which a visitor's news is only a reader's.
+MAX_READERS_TOLD = 20  # Records in one batch. Another worker needs a reader's only for an odd path.
+
+# Trials: the gate checks a guess against the site's answer.
+REFUSAL_LASTS = 1.0 * HOUR  # Seconds after the site's first refusal in which the path gets no trial.
+LONGER_EACH_TIME = 12.0  # Factor for each further refusal.
+LONGEST_REFUSAL = 7.0 * DAY  # Seconds. A page may be published at any time.
+FEW_PROBES = 2.1  # Probes. A program that was denied one or two addresses may still be the site's own.
+BUSY_NEIGHBOURS = 1.0  # Evidence against the address above which nobody there gets a trial.
+DOUBTS_BEFORE_A_TRIAL = 2  # Clients with no record that were denied in one section.
+BURST = 1.5  # Seconds in which a second ask is still the same attempt.
+LONG_BURST = 60.0  # Seconds. The same after a sure denial.
+
+# Counts beyond which evidence stops growing.
+SOME_VISITS = 10  # Visits after which a site has shown what it runs.
+MANY_VISITS = 1000  # Visits after which what a site has not served is telling.
+SOME_PAGES = 20  # Files of one type in a directory.
+MANY_PAGES = 200  # Files in a section.
+FEW_PAGES = 4  # Files that say nothing yet about a section's types.
+MOST_READERS = 8  # Clients that were served a path.
+MOST_REFUSALS = 4  # Refusals of a path.
+MOST_SCANNERS = 12  # Scanners that asked for a path.
+MOST_DIRECTORIES = 6  # Directories of the site's own above a path.
+MOST_TYPES = 8  # Types of file in a section.
+MOST_PROBES = 10  # Probes.
+MOST_SECTIONS = 8  # Sections with a miss.
+
+# A site's tables.
+PAGE_DAYS = 30  # Days for which a page stays known. Monthly jobs keep theirs.
+PROBE_DAYS = 14  # Days for which a refusal is held.
+RENEW_AFTER = 2 * DAY  # Seconds after which a known page is stored again.
+SHARED_HEAD_START = 7.0 * DAY  # Seconds. In a full table, a page of two readers outlasts a private link by this.
+FEW_INNOCENTS = 2  # Clients whose visits do not clear a path that scanners had: the owner's own look, say.
+ENOUGH_REFUSALS = 8  # Refusals and scanners after which a probe is no more news to other workers.
+UNPROVEN = 0.5  # Share of a lesson that an odd page teaches before a reader has had it.
+UNTRUSTED = 0.2  # The same for a page that barely passed, or an upload.
+ROUTE_TEACHES = 0.5  # The same for a declared route, which nobody need have asked for.
+HOME_WATCHED_EVERY = 1.0  # Seconds. The home page's size or redirect may change with any deploy.
+MAX_WATCHED = 4096  # Clients whose next steps will show what their odd pages were.
+MAX_WATCHED_PAGES = 4  # Pages for each of them.
+
+# Catch-all pages.
+SMALLEST_PAGE = 64  # Bytes. Shorter bodies, such as "OK", are alike by chance.
+PATTERNS_OF_ONE_SIZE = 3  # Patterns that prove a catch-all. Two are enough if one of them is ordinary.
+MAX_VOTES = 16  # Patterns. With a ceiling, a new catch-all soon displaces the last.
+ECHO = 256  # Bytes by which a catch-all may vary, as it repeats the address or carries a token.
+ECHO_PARTS = 16  # It varies by at most one part in so many.
+
+# The site's plastic synapses.
+FAINT = 0.25  # Smell. Fainter whiffs need no habituation, which leaves the synapses to the rest.
+NOISE = 0.15  # Response, of 1, that an untaught whiff may give.
+SERVED_RATE = 0.6  # Share of the error that one served page corrects.
+REFUSED_RATE = 0.15  # The same for a refusal. Strangers choose those, so they teach more slowly.
+DAILY_RETENTION = 0.97  # Share of a synapse's change that is left after a day: half after three weeks.
+
+# Likeness to an operator's lessons.
+HALF_LIKE = 2.0  # Smell at which a likeness to a punishment counts half.
+LOOKALIKE = 0.05  # Likeness at which a punishment begins to count.
+PLAIN_LOOKALIKE = 0.5  # Likeness at which it counts in full.
+HINT = 1 / 15  # What it then counts, beside a near copy's 1. That leaves a reader's record able to outweigh it.
+CLOSE = 0.7  # Closeness, in which all parts count alike. One part in two is 0.71.
+SIMILAR = 0.75  # Closeness that needs no shared tail.
+NEAR_COPY = 0.85  # Closeness. Three parts in four are 0.87.
+SAME_NAME = 0.25  # Overlap of two codes. Unrelated names seldom reach it.
+LEAST_SURPRISE = 0.001  # Weight of a part that smells of no probe, so that no path weighs nothing.
+MOST_SURPRISE = 30.0  # Smell. More would overflow.
+UNEXPLAINED_SMELL = 2.0  # Smell that a reward does not have, and that counts as one more part against it.
+MIN_REACHING = 20_000  # Lessons. Older ones still hold exactly, but may no longer reach their lookalikes.
+DROPPED_TOGETHER = 4096  # Lessons. Dropping any means learning the rest again.
+
+# Ids in a path.
+SHORTEST_TOKEN = 7  # Characters, as in a short link or a commit's hash.
+RANDOM_RUN = 16  # Letters and digits in a row that are no word, unless all are letters.
+LONGEST_WORD = 32  # Letters in a row that are no word in any case.
+TURNS_OF_A_TOKEN = 3  # Changes between digits, capitals and small letters.
+LONG_NAME = 36  # Characters from which a name needs one more turn. Titles have numbers in them.
+VERY_LONG_NAME = 45  # Characters from which it needs two more.
+
+# Requests that skip the kernels.
+SHORTCUTS_LAST = HOUR  # Seconds, so that pages and readers are renewed.
+MAX_SHORTCUT_PAGES = 1 << 17  # Paths: more than a site's table of pages usually holds.
+MAX_SHORTCUT_READERS = 1 << 16  # Clients, which take about 6 MB.
+CATCH_UP_EVERY = 0.05  # Seconds between two looks at lessons' ends and the feed, where no thread does that.
+
+# Reports.
+TIMELINE_MINUTES = 180  # Minutes that the console's chart shows.
+PASSES_KEPT = 12  # Passes of each kind that one report samples. The counts miss none.
+
+# Training the innate smell.
+EPOCHS = 14  # Passes over the samples. More gain nothing on sites left out.
+INNATE_RATE = 0.06  # First step of a synapse, in smell.
+FORGETTING = 0.14  # Share of each weight that the first epoch takes back, against learning single paths.
+MARGIN = 2.0  # Smell by which a sample must be right, for each factor of e in its weight.
+LEAST_DOPAMINE = 1e-4  # Error below which a sample changes nothing, which saves most of the time.
+MAX_SYNAPSE = 0.4  # Smell. It keeps an MBON's sum within 16 bits.
+MOST_SITES = 12  # Sites beyond which a path weighs no more.
+SITES_POWER = 0.8  # Exponent of the number of sites, so that common probes do not drown the rest.
+FILLINGS = 6  # Paths made from each template of an app.
+TERM_FILLINGS = 48  # The same where it has a term of the trade, of which there are many.
+TEMPLATES_SKIPPED = 3  # One template in so many is left out of a fold's nose, so that the score meets new ones.
+KNOWN_AGENT_CLIENTS = 10  # Readers that each well-known User-Agent stands for.
+AGENTS_WEIGHT = 1000  # Weight of all readers' User-Agents together, and of all scanners'.
+FEWEST_AGENTS = 300  # Weight below which a small log's User-Agents are not scaled up.
+
+# Training the terms.
+ROUNDS = 5  # Of playing and fitting. The weights hardly move after that.
+MAX_FOLDS = 8  # Noses, each trained without some of the logs.
+SITUATION_COUNT = 7200  # Simulated sites.
+READER_COST = 2.8  # Of a denied reader, against a missed probe's 1. It sets the threshold.
+SITUATION_WEIGHT = 0.4  # Of a simulated row, against a real one's 1.
+VARIANT_WEIGHT = 0.3  # Of a row in a log's variant.
+BACKGROUND = 0.05  # Weight of simulated rows that only set the scene.
+LIKELY_READER = 0.3  # Weight of an unlabelled row whose client reads and never probes.
+PROBES_WEIGHT = 1200  # Weight of all probes of one log, so that each site counts alike.
+FEWEST_PROBES = 100  # Weight below which a log's probes are not scaled up.
+EXPOSED_PATHS = 12  # Paths that a log's variant serves by mistake.
+EXPOSURE_WEIGHT = 3.0  # Of a request for one of those, which is worth more than a 404.
+BESIDE_EXPOSURES = 0.2  # Weight of that variant's other rows, which the plain log has too.
+PULL = 2.0  # Of each weight toward its first value, in rows.
+PULL_TO_EARLIER = 2000.0  # The same when one site's logs adjust earlier weights.
+SMOOTHING = 3.0  # How much harder than that a term's weights are drawn to each other.
+BASE_SMOOTHING = 100.0  # Factor. The base is the same for all paths, so that the smell's share shows in full.
+NEWTON_STEPS = 30  # At most. A fit settles in about ten.
+HALVINGS = 12  # Of a step that does not lower the loss.
+LEAST_GAIN = 1e-6  # Share of the loss at which a fit stops.
+# The weights with which the first round plays. No log has an operator's lessons, so that weight stays: it is
+# enough to outweigh all else.
+FIRST_WEIGHTS = {"base": -4.0, "smell": 0.5, "probing": 2.0, "lessons": 60.0}
