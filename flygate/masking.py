@@ -13,6 +13,11 @@ MAX_TEXT = 2048
 MAX_LINE = 300
 MAX_CACHED = 128
 TOKEN = "[token]"
+# What the segments so far say about the next one.
+NO_HINT = 0
+CODE_MAY_COME = 1
+CODE_IS_DUE = 2
+IN_A_VALUE = -1
 
 AT = r"(?:@|\s?[\[({]at[\])}]\s?)"
 # logo@2x.png is a picture.
@@ -88,11 +93,12 @@ def mask_path(path: str, lone: bool = False) -> str:
     if "@" in path:
         path = CREDENTIALS.sub("", path)
     segments: list[str] = []
-    hint = 0
+    hint = NO_HINT
     for segment in path.split("/"):
-        masked, hint = (_remembered if len(segment) <= MAX_CACHED else _mask_segment)(segment, hint)
+        mask_segment = _remembered if len(segment) <= MAX_CACHED else _mask_segment
+        masked, hint = mask_segment(segment, hint)
         segments.append(_mask_lone(masked, segments[-1]) if lone and segments else masked)
-        if hint < 0:  # The value goes on past the slash.
+        if hint == IN_A_VALUE:  # The value goes on past the slash.
             break
     return "/".join(segments)
 
@@ -127,11 +133,14 @@ def mask_text(text: str) -> str:
 
 def cut(text: str, limit: int = MAX_TEXT) -> str:
     """Shorten at a separator, since half a mailbox would not be recognised."""
-    return text if len(text) <= limit else text[: max(text.rfind(mark, 0, limit) for mark in '/ &"\t') + 1] + "[cut]"
+    if len(text) <= limit:
+        return text
+    last_separator = max(text.rfind(mark, 0, limit) for mark in '/ &"\t')
+    return text[: last_separator + 1] + "[cut]"
 
 
 def _mask_segment(segment: str, hint: int) -> tuple[str, int]:
-    """`hint` is 2 where a code is due, 1 where one may come, and 0 elsewhere. Also returns the next segment's."""
+    """The masked segment, and the hint for the next one."""
     plain = _decoded(segment)
     words = PLACEHOLDER.sub(" ", plain.lower()).replace("_", "-")
     if hint and not SCRIPT_NAME.fullmatch(plain) and _is_code(plain, words, hint):
@@ -140,13 +149,23 @@ def _mask_segment(segment: str, hint: int) -> tuple[str, int]:
     if not SCRIPT_NAME.fullmatch(plain) or sum(map(str.isdigit, plain)) > 6:  # Scanners' scripts have odd names.
         masked = _mask_after_label(mask_text(LABELLED_VALUE.sub(r"\1[value]", plain)))
     if OPENS_A_VALUE.search(plain):
-        hint = -1
-    elif len(words) <= 32 and words.count("-") <= 3:  # not a title
-        hint = 2 if BEFORE_A_CODE.search(words) else max(hint, bool(BEFORE_A_NAME_OR_CODE.search(words)))
+        hint = IN_A_VALUE
+    elif not _is_title(words):
+        hint = max(hint, _hint_in(words))
     return segment if masked == plain else quote(masked, safe="[]{}=;:@,+"), hint
 
 
 _remembered = lru_cache(8192)(_mask_segment)
+
+
+def _is_title(words: str) -> bool:
+    return len(words) > 32 or words.count("-") > 3
+
+
+def _hint_in(words: str) -> int:
+    if BEFORE_A_CODE.search(words):
+        return CODE_IS_DUE
+    return CODE_MAY_COME if BEFORE_A_NAME_OR_CODE.search(words) else NO_HINT
 
 
 def _mask_lone(segment: str, parent: str) -> str:
@@ -163,7 +182,7 @@ def _mask_lone(segment: str, parent: str) -> str:
 
 
 def _is_code(plain: str, words: str, hint: int) -> bool:
-    if hint == 2 and not FILE_NAME.fullmatch(plain):
+    if hint == CODE_IS_DUE and not FILE_NAME.fullmatch(plain):
         return not STEPS.issuperset(re.findall(r"[^\W_]+", words))
     stem = PLACEHOLDER.sub(" ", plain).partition(".")[0]
     return len(stem) >= 5 and any(_seems_random(word, 1) for word in WORD.findall(stem) if len(word) >= 4)
@@ -172,7 +191,7 @@ def _is_code(plain: str, words: str, hint: int) -> bool:
 def _mask_after_label(text: str) -> str:
     """Such as `invite-x7k2p9qm`."""
     label, dash, rest = text.replace("_", "-").rpartition("-")
-    if dash and BEFORE_A_CODE.search(label.rpartition("-")[2].lower()) and _is_code(rest, rest, 1):
+    if dash and BEFORE_A_CODE.search(label.rpartition("-")[2].lower()) and _is_code(rest, rest, CODE_MAY_COME):
         return text[: len(label) + 1] + TOKEN
     return text
 
@@ -196,7 +215,9 @@ def _mask_run(match: re.Match[str]) -> str:
 
 def _mask_word(match: re.Match[str]) -> str:
     word = match[0]
-    return TOKEN if len(word) >= 6 and not word.isdigit() and (OPAQUE.search(word) or _seems_random(word, 3)) else word
+    if len(word) < 6 or word.isdigit():
+        return word
+    return TOKEN if OPAQUE.search(word) or _seems_random(word, 3) else word
 
 
 def _mask_number(match: re.Match[str]) -> str:
@@ -220,7 +241,8 @@ def _mask_ipv6(match: re.Match[str]) -> str:
 def _mask_parameter(parameter: str) -> str:
     name, equals, value = parameter.partition("=")
     name = _decoded(name)
-    if not (equals and PARAMETER_NAME.fullmatch(name)) or value.strip("=") == "" != value:
+    is_padding = bool(value) and not value.strip("=")  # Then the name is a token in base64.
+    if is_padding or not (equals and PARAMETER_NAME.fullmatch(name)):
         return "[value]"
     return f"{mask_text(name)}={'[value]' if value else ''}"
 

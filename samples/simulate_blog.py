@@ -5,18 +5,34 @@ python samples/simulate_blog.py [OUT]
 
 import gzip
 import sys
+import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import accumulate, count, islice
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 ROWS = 140_000
 START = datetime(2026, 2, 1, tzinfo=UTC).timestamp()
 DAYS = 180
-HEADER = "time\tmethod\tpath\tcategory\tbot\tuser_agent\tstatus\tclient\n"
+HEADER = "time\tmethod\tpath\tcategory\tbot\tuser_agent\tstatus\tclient\tsize\treferer\n"
+ORIGIN = "https://blog.example"
+ARRIVALS = ["-", "-", "https://search.example/", "https://search.example/", "https://forum.example/thread/4012"]
+LEAKS = {"/backup.sql": (118, 4_718_302), "/.env": (171, 412)}  # the day from which it is served, and its size
 
-Request = tuple[str, str, int]  # method, path, status
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    status: int
+    referer: str = "-"
+
+    @property
+    def size(self) -> int:
+        if self.status != 200:
+            return 153 if self.status == 404 else 0
+        return LEAKS[self.path][1] if self.path in LEAKS else 900 + zlib.crc32(self.path.encode()) % 60_000
 
 
 def choices(text: str) -> list[str]:
@@ -106,7 +122,8 @@ class Blog:
         return self.random.choices(self.posts[:published], cum_weights=self.popularity[:published])[0]
 
     def page(self, day: float) -> str:
-        pick, number = self.random.choice, self.random.randint
+        pick = self.random.choice
+        number = self.random.randint
         topic = pick(TOPICS)
         others = [
             pick(PAGES),
@@ -120,38 +137,43 @@ class Blog:
         ]
         return f"/posts/{self.post(day)}" if self.random.random() < 0.6 else pick(others)
 
-    def reader(self, day: float) -> Iterator[Request]:
+    def reader(self, day: float, referer: str) -> Iterator[Request]:
         chance = self.random.random
         for step in range(1 + int(self.random.expovariate(0.7))):
             page = self.page(day)
+            is_post = page.startswith("/posts/")
             if chance() < 0.015:  # a link that was cut short
-                yield "GET", page[:-3] + "-", 404
-            if chance() < 0.04 and page.startswith("/posts/"):
-                yield "GET", page + "/", 301
-            yield "GET", page, 200
+                yield Request("GET", page[:-3] + "-", 404, referer)
+            if chance() < 0.04 and is_post:
+                yield Request("GET", page + "/", 301, referer)
+            yield Request("GET", page, 200, referer)
+            referer = ORIGIN + page
             if step == 0:
                 for asset in self.random.sample(ASSETS, self.random.randint(0, 5)):
-                    yield "GET", asset, 304 if chance() < 0.2 else 200
-            if page.startswith("/posts/") and chance() < 0.4:
-                yield "GET", f"/media/{page[7:]}/{self.random.choice(['cover.jpg', 'figure-1.png', 'photo.webp'])}", 200
-            if page.startswith("/posts/") and chance() < 0.03:
-                yield "POST", f"/api/comments/{self.posts.index(page[7:]) + 1000}", 201
+                    yield Request("GET", asset, 304 if chance() < 0.2 else 200, referer)
+            if is_post and chance() < 0.4:
+                picture = self.random.choice(["cover.jpg", "figure-1.png", "photo.webp"])
+                yield Request("GET", f"/media/{page[7:]}/{picture}", 200, referer)
+            if is_post and chance() < 0.03:
+                yield Request("POST", f"/api/comments/{self.posts.index(page[7:]) + 1000}", 201, referer)
         if chance() < 0.05:
-            yield "GET", self.random.choice(MISSING), 404
+            yield Request("GET", self.random.choice(MISSING), 404)
 
     def robot(self, name: str, day: float) -> Iterator[Request]:
         if name == "Feedly":
-            yield "GET", "/feed.xml", self.random.choice([200, 304, 304])
+            yield Request("GET", "/feed.xml", self.random.choice([200, 304, 304]))
             return
-        yield "GET", self.random.choice(["/robots.txt", "/robots.txt", "/sitemap.xml"]), 200
+        yield Request("GET", self.random.choice(["/robots.txt", "/robots.txt", "/sitemap.xml"]), 200)
         for _ in range(self.random.randint(1, 14)):
-            gone = self.random.random() < 0.03
-            yield ("GET", f"/drafts/{self.post(day)}", 404) if gone else ("GET", self.page(day), 200)
+            is_gone = self.random.random() < 0.03
+            yield Request("GET", f"/drafts/{self.post(day)}", 404) if is_gone else Request("GET", self.page(day), 200)
 
-    def scanner(self, family: str) -> Iterator[Request]:
+    def scanner(self, family: str, day: float, forges_referers: bool) -> Iterator[Request]:
         for _ in range(min(200, int(self.random.lognormvariate(2.2, 1.2)) + 1)):
             path = "".join(self.random.choice(choices(part)) for part in self.random.choice(FAMILIES[family][1]))
-            yield "POST" if self.random.random() < 0.08 else "GET", path, 404
+            method = "POST" if self.random.random() < 0.08 else "GET"
+            is_leaking = method == "GET" and path in LEAKS and day >= LEAKS[path][0]
+            yield Request(method, path, 200 if is_leaking else 404, ORIGIN + path if forges_referers else "-")
 
 
 def visits(random: Random) -> Iterator[tuple[float, str]]:
@@ -159,24 +181,32 @@ def visits(random: Random) -> Iterator[tuple[float, str]]:
     blog = Blog(random)
     weights = [weight for weight, _ in FAMILIES.values()]
     for visit in count(1):
-        day, kind = random.uniform(0, DAYS), random.random()
-        time, client, bot = START + day * 86_400, f"c{visit}", ""
+        day = random.uniform(0, DAYS)
+        kind = random.random()
+        time = START + day * 86_400
+        client = f"c{visit}"
+        bot = ""
         agent = random.choice(BROWSERS).format(random.randint(128, 146))
         if kind < 0.57:
-            requests = [(request, "") for request in blog.reader(day)]
+            requests = [(request, "") for request in blog.reader(day, ARRIVALS[visit % len(ARRIVALS)])]
             client = f"c{random.randint(1, visit)}" if random.random() < 0.1 else client  # a shared address
         elif kind < 0.72:
             bot = random.choice(list(ROBOTS))
-            agent, client = ROBOTS[bot], f"{bot.lower()}{random.randint(1, 12)}"
+            agent = ROBOTS[bot]
+            client = f"{bot.lower()}{random.randint(1, 12)}"
             requests = [(request, "") for request in blog.robot(bot, day)]
         else:
-            families = random.choices(list(FAMILIES), weights, k=random.choice([1, 1, 1, 2]))
-            requests = [(request, f"probe:{family}") for family in families for request in blog.scanner(family)]
+            requests = [
+                (request, f"probe:{family}")
+                for family in random.choices(list(FAMILIES), weights, k=random.choice([1, 1, 1, 2]))
+                for request in blog.scanner(family, day, forges_referers=visit % 50 == 0)
+            ]
             agent = random.choice(TOOLS) if random.random() < 0.35 else agent  # the others borrow a browser's name
-        for (method, path, status), category in requests:
+        for request, category in requests:
             time += random.expovariate(2 if category else 0.2)
-            category = category or ("reader" if status in (200, 201, 304) else "")
-            yield time, f"{method}\t{path}\t{category}\t{bot}\t{agent}\t{status}\t{client}\n"
+            category = category or ("reader" if request.status in (200, 201, 304) else "")
+            asked = f"{request.method}\t{request.path}\t{category}\t{bot}\t{agent}"
+            yield time, f"{asked}\t{request.status}\t{client}\t{request.size}\t{request.referer}\n"
 
 
 def table() -> str:

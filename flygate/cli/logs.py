@@ -166,9 +166,10 @@ def learn(
             keep_learning(Follower(live, learner, account, day_first, logs.log_format))
         account.remarks += learner.remarks()
     counts = learner.counts
+    refused = counts.skipped_403 + counts.skipped_429
     summary = (
         f"Learned from {counts.learned:,} requests. Skipped {counts.already_learned:,} learned before, "
-        f"{counts.skipped_403:,} answered 403 and {counts.without_status:,} without a status."
+        f"{refused:,} answered 403 or 429 and {counts.without_status:,} without a status."
     )
     finish(asdict(counts), account, summary, as_json)
 

@@ -26,7 +26,9 @@ class ReadAhead:
     """Fills `rows`. Where forking is unsafe or gains nothing, `wait` does the work itself."""
 
     def __init__(self, logs: Logs, rows: SortedRows, clock: float) -> None:
-        self._logs, self._rows, self._clock = logs, rows, clock
+        self._logs = logs
+        self._rows = rows
+        self._clock = clock
         self._child = 0
         if hasattr(os, "fork") and "numba" not in sys.modules:
             ours, theirs = os.pipe()
@@ -59,7 +61,8 @@ class ReadAhead:
         return message
 
     def _read(self, on_progress: Callable[[float], None]) -> Reading:
-        survey, self._logs.on_progress = Survey(), on_progress
+        survey = Survey()
+        self._logs.on_progress = on_progress
         self._rows.fill(survey.watch(self._logs.batches(clock=self._clock)))
         return Reading(self._rows.index, self._logs.account(), survey, self._logs.untimed)
 
@@ -73,7 +76,8 @@ class ReadAhead:
         def report(share: float) -> None:
             nonlocal reported
             if share > reported + 0.002:  # So few that the pipe never fills.
-                send(reported := share)
+                reported = share
+                send(share)
 
         try:
             with suppress(BaseException), os.fdopen(descriptor, "wb") as pipe:

@@ -46,16 +46,15 @@ def _probe(file: Path, row: dict[str, str]) -> ListedProbe:
 def _listed(file: Path) -> Iterator[dict[str, str]]:
     """One path a line, or a table with a `path` column. Empty lines, and a title above the paths, are passed over."""
     names: list[str] = []
-    separator, count = "\t", 0
+    separator = "\t"
+    count = 0
     try:
         with xopen(file, "rt", encoding="utf-8-sig", errors="replace", threads=0) as lines:
             for line in filter(None, (line.rstrip("\r\n") for line in lines)):
-                if (
-                    not names
-                    and not count
-                    and (found := next((s for s in "\t,;" if "path" in _cells(line.lower(), s)), ""))
-                ):
-                    separator, names = found, _cells(line.lower(), found)
+                may_be_header = not names and not count
+                if may_be_header and (found := _separator_of_header(line)):
+                    separator = found
+                    names = _cells(line.lower(), found)
                     continue
                 row = dict(zip(names or ["path"], _cells(line, separator), strict=False))
                 if _PATH.match(path := row.get("path", "")):
@@ -70,6 +69,11 @@ def _listed(file: Path) -> Iterator[dict[str, str]]:
         raise InputError(f"cannot read {file}: {getattr(error, 'strerror', None) or error}") from None
     if not count:
         raise InputError(f"{file} lists no paths. It needs one on each line, or a column named path")
+
+
+def _separator_of_header(line: str) -> str:
+    """Empty if the line names no path column."""
+    return next((mark for mark in "\t,;" if "path" in _cells(line.lower(), mark)), "")
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -18,6 +18,7 @@ from flygate.logs.learn import Fingerprint, Learner
 from flygate.logs.lines import LineReader, Splitter
 from flygate.logs.log_format import LogFormat
 from flygate.logs.read import NoRequests, name_of
+from flygate.logs.row import Row
 from flygate.text import printable
 
 BLOCK = 1 << 20
@@ -42,13 +43,17 @@ class Tail:
         self.ended = False
         self.last_read = time.monotonic()
         self._is_file = stat.S_ISREG(self.opened.st_mode) and str(path) != "-"
-        self._learner, self._day_first = learner, day_first
+        self._learner = learner
+        self._day_first = day_first
         self.reader = LineReader(self.name, self._is_day_first, log_format)
         self._unread_before = 0  # at the last request
         self._start_over()
 
     def _start_over(self) -> None:
-        self._splitter, self._fingerprint, self._rows, self._start = Splitter(), Fingerprint(), 0, b""
+        self._splitter = Splitter()
+        self._fingerprint = Fingerprint()
+        self._rows = 0
+        self._start = b""
 
     def _is_day_first(self, date: str) -> bool:
         if self._day_first is None:
@@ -78,19 +83,24 @@ class Tail:
         self.ended = not block and not self._is_file
         self._start += block[: START_BYTES - len(self._start)]
         if rows := self.reader.read(self._splitter.feed(block, final=self.ended)):
-            self._learner.own_hosts.strip_referers(rows)
-            bookmark = self._learner.bookmark_for(rows, self._fingerprint)
-            for row in self._learner.new_rows(rows, bookmark, self._rows):
-                row.time = row.time or time.time()
-                self._learner.observe(row)
-            self._learner.survey.add(rows)
-            self._rows += len(rows)
-            bookmark.learned, self._unread_before = bookmark.taken, self.reader.skipped.unread
-        if not self.reader.format and self.reader.skipped.unread > (0 if self.ended else MAX_LINES_WITHOUT_A_FORMAT):
+            self._learn(rows)
+        most_unread = 0 if self.ended else MAX_LINES_WITHOUT_A_FORMAT
+        if not self.reader.format and self.reader.skipped.unread > most_unread:
             raise NoRequests(self.reader.why_unread())
         if block:
             self.last_read = time.monotonic()
         return bool(block)
+
+    def _learn(self, rows: list[Row]) -> None:
+        self._learner.own_hosts.strip_referers(rows)
+        bookmark = self._learner.bookmark_for(rows, self._fingerprint)
+        for row in self._learner.new_rows(rows, bookmark, self._rows):
+            row.time = row.time or time.time()
+            self._learner.observe(row)
+        self._learner.survey.add(rows)
+        self._rows += len(rows)
+        bookmark.learned = bookmark.taken
+        self._unread_before = self.reader.skipped.unread
 
 
 class Follower:
@@ -145,7 +155,8 @@ class Follower:
             except (FileNotFoundError, PermissionError):  # The new file is not ready yet.
                 self._missing.add(path)
                 continue
-            tail.last_read, is_busy = time.monotonic(), True
+            tail.last_read = time.monotonic()
+            is_busy = True
             self._rotated.append(tail)
         return is_busy
 

@@ -30,6 +30,7 @@ class Counts:
     learned: int = 0
     already_learned: int = 0
     skipped_403: int = 0
+    skipped_429: int = 0
     without_status: int = 0
 
 
@@ -40,13 +41,15 @@ class Fingerprint:
         self.start = ""
         self.has_hosts = False
         self.marks: list[int] = []
-        self._rows = self._checksum = 0
+        self._rows = 0
+        self._checksum = 0
 
     def extend(self, rows: list[Row]) -> None:
         for row in rows[: HEAD_ROWS + 1 - self._rows]:
             identity = f"{row.time:.0f} {row.client} {row.path}\n".encode()
-            self.has_hosts = self.has_hosts if self.start else bool(row.host)
-            self.start = self.start or blake2b(identity, digest_size=12).hexdigest()
+            if not self.start:
+                self.has_hosts = bool(row.host)
+                self.start = blake2b(identity, digest_size=12).hexdigest()
             if self._rows.bit_count() == 1:  # The newest row is left out, since it may be half written.
                 self.marks.append(self._checksum)
             self._checksum = zlib.crc32(identity, self._checksum)
@@ -61,7 +64,8 @@ class Bookmark:
     """
 
     def __init__(self, learned: int = 0, marks: Iterable[int] = ()) -> None:
-        self.learned, self.marks = learned, list(marks)
+        self.learned = learned
+        self.marks = list(marks)
         self.stored = learned
         self.taken = learned  # Runs ahead of `learned` while rows wait for their turn in time.
         self.steps: list[tuple[float, int]] = []  # So many rows are no later than this time.
@@ -100,8 +104,11 @@ class Learner:
             self.store()
 
     def observe(self, row: Row) -> None:
-        if row.status == 403:  # It may be the gate's own denial, which must not confirm itself.
+        # The gate's own denial must not confirm itself, and most logs do not show whose a refusal was.
+        if row.status == 403 and not row.is_sites_answer:
             self.counts.skipped_403 += 1
+        elif row.status == 429 and not row.is_sites_answer:
+            self.counts.skipped_429 += 1
         elif not row.status:
             self.counts.without_status += 1
         elif OWN_PREFIX not in row.path or not is_own(row):
@@ -157,17 +164,20 @@ class Learner:
         if file.reader.format not in ("json", "alb") and not any(row.status for row in head):
             raise InputError(f"{file.name} has no status field, and the gate learns from the site's answers")
         bookmark = self.bookmark_for(head, Fingerprint())
-        start = latest = 0.0
-        if not any(
-            row.time for row in head
-        ):  # A stored memory lives in real time, so it ends when it was last written.
-            start = file.path.stat().st_mtime - CLOCK_STEP * sum(
-                1 for _ in LogFile(file.path, None, file.log_format).rows()
-            )
+        has_times = any(row.time for row in head)
+        start = 0.0 if has_times else made_up_start(file)
+        latest = 0.0
         for row in self.new_rows(chain(head, rows), bookmark):
-            row.time = start + CLOCK_STEP * bookmark.taken if start else row.time
+            if not has_times:
+                row.time = start + CLOCK_STEP * bookmark.taken
             latest = max(latest, row.time)
             if not bookmark.taken % STEP_ROWS:
                 bookmark.steps.append((latest, bookmark.taken))
             yield row
         bookmark.steps.append((latest, bookmark.taken))
+
+
+def made_up_start(file: LogFile) -> float:
+    """A stored memory lives in real time, so a log without times ends when it was last written."""
+    rows = sum(1 for _ in LogFile(file.path, None, file.log_format).rows())
+    return file.path.stat().st_mtime - CLOCK_STEP * rows

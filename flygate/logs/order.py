@@ -19,7 +19,8 @@ CHUNK_ROWS = 256
 PLAIN_BYTES = 1 << 26  # Past this, disk space matters more than time.
 
 time_of = attrgetter("time")
-encode, decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder(list[Row]).decode
+encode = msgspec.msgpack.Encoder().encode
+decode = msgspec.msgpack.Decoder(list[Row]).decode
 
 
 @dataclass
@@ -36,6 +37,12 @@ class Index:
 
     runs: list[Run] = field(default_factory=list)
     rows: int = 0
+
+
+def are_newest_first(runs: list[Run]) -> bool:
+    if not runs or runs[0].last <= runs[-1].first:
+        return False
+    return all(run.is_newest_first for run in runs) and all(a.first >= b.last for a, b in pairwise(runs))
 
 
 class SortedRows:
@@ -56,8 +63,8 @@ class SortedRows:
 
     def __iter__(self) -> Iterator[Row]:
         runs = self.index.runs
-        if all(run.is_newest_first for run in runs) and all(a.first >= b.last for a, b in pairwise(runs)):
-            runs = runs[::-1] if runs and runs[0].last > runs[-1].first else runs
+        if are_newest_first(runs):
+            runs = runs[::-1]
         streams = [chain.from_iterable(self._chunks(run)) for run in runs]
         if all(earlier.last <= later.first for earlier, later in pairwise(runs)):
             return chain.from_iterable(streams)
@@ -75,7 +82,8 @@ class SortedRows:
             run += batch
             if len(run) >= RUN_ROWS or characters >= RUN_CHARACTERS:
                 self._write(run)
-                run, characters = [], 0
+                run = []
+                characters = 0
         if run:
             self._write(run)
         self._file.flush()
@@ -90,9 +98,9 @@ class SortedRows:
         offsets = [self._file.tell()]
         for start in range(0, len(rows), CHUNK_ROWS):
             chunk = encode(rows[start : start + CHUNK_ROWS])
-            offsets.append(
-                offsets[-1] + self._file.write(chunk if offsets[-1] < PLAIN_BYTES else zlib.compress(chunk, 1))
-            )
+            if offsets[-1] >= PLAIN_BYTES:
+                chunk = zlib.compress(chunk, 1)
+            offsets.append(offsets[-1] + self._file.write(chunk))
         self.index.runs.append(Run(rows[0].time, rows[-1].time, is_newest_first, offsets))
 
     def _chunks(self, run: Run) -> Iterator[list[Row]]:

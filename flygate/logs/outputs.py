@@ -27,7 +27,7 @@ def writing(path: Path, inputs: Iterable[Path], own_header: str = "") -> Iterato
         return
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}")
-    if path.exists() and (any(path.samefile(each) for each in inputs if each.exists()) or is_log(path, own_header)):
+    if path.exists() and (is_among(path, inputs) or is_log(path, own_header)):
         raise InputError(f"{path} is a log or another input, and writing there would destroy it. Name another file.")
     final = path.resolve()
     draft = final.with_name(f".{secrets.token_hex(4)}{path.suffix}")
@@ -39,6 +39,10 @@ def writing(path: Path, inputs: Iterable[Path], own_header: str = "") -> Iterato
         os.replace(draft, final)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def is_among(path: Path, inputs: Iterable[Path]) -> bool:
+    return any(path.samefile(each) for each in inputs if each.exists())
 
 
 def is_log(path: Path, own_header: str) -> bool:

@@ -66,7 +66,8 @@ def could_show_its_host(row: Row) -> bool:
     """Every site has a `/`, so that Referer counts only where a browser loads a page's style or script."""
     if row.status not in Row.SERVED:
         return False
-    page, path = without_query(row.referer), without_query(row.path)
+    page = without_query(row.referer)
+    path = without_query(row.path)
     return path.endswith(STYLE_OR_SCRIPT) if page == "/" else page != path
 
 

@@ -1,5 +1,6 @@
 """A replay's report as one web page, with no scripts and nothing to fetch."""
 
+import math
 from datetime import UTC, datetime
 from importlib.resources import files
 
@@ -14,8 +15,8 @@ from flygate.text import printable
 UNITS = {"day": DAY, "hour": 3600, "minute": 60}
 MAX_ROWS = 200  # of each kind; the JSON has more
 MAX_TICKS = 5
-TICK_SECONDS = (60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, DAY, 2 * DAY, 4 * DAY)
-TICK_SECONDS += tuple(7 * DAY << doubling for doubling in range(14))  # type: ignore[assignment]
+WEEKS = [7 * DAY << doubling for doubling in range(14)]
+TICK_SECONDS = (60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, DAY, 2 * DAY, 4 * DAY, *WEEKS)
 
 
 def render(report: Report) -> str:
@@ -34,16 +35,25 @@ def shown(value: object) -> object:
     return value if isinstance(value, Markup) else printable(str(value), 2000)
 
 
+def tick_spelling(span: float, tick: int) -> str:
+    if span <= DAY:
+        return "%H:%M"
+    if tick < DAY:
+        return "%d %b %H:%M"
+    return "%d %b" if span < 300 * DAY else "%b %Y"
+
+
 def chart(report: Report) -> Report:
     """Places are percentages of the plot, so that it can take any width while its labels keep their size."""
-    bars, step = report["timeline"], report["timeline_step"]
+    bars = report["timeline"]
+    step = report["timeline_step"]
     begin = iso_time(bars[0]["start"])
     span = iso_time(bars[-1]["start"]) + step - begin
     peak = max(bar["allowed"] + bar["denied"] for bar in bars)
     rise = next(n * 10**power for power in range(19) for n in (1, 2, 5) if n * 10**power * MAX_TICKS >= peak)
-    top = -(-peak // rise) * rise
+    top = math.ceil(peak / rise) * rise
     tick = next(seconds for seconds in TICK_SECONDS if seconds >= step and seconds * MAX_TICKS > span)
-    spelling = "%H:%M" if span <= DAY else "%d %b %H:%M" if tick < DAY else "%d %b" if span < 300 * DAY else "%b %Y"
+    spelling = tick_spelling(span, tick)
     unit, seconds = next((unit, seconds) for unit, seconds in UNITS.items() if step >= seconds)
     return {
         "period": unit if step == seconds else f"{step // seconds} {unit}s",
@@ -61,6 +71,6 @@ def chart(report: Report) -> Report:
         "levels": [(100 - 100 * level / top, level) for level in range(0, top + 1, rise)],
         "ticks": [
             (100 * (time - begin) / span, datetime.fromtimestamp(time, UTC).strftime(spelling).rsplit(" ", 1))
-            for time in range(int(-(-begin // tick) * tick), int(begin + span) + 1, tick)
+            for time in range(math.ceil(begin / tick) * tick, int(begin + span) + 1, tick)
         ],
     }

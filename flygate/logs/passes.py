@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from cachetools import FIFOCache
+
 from flygate.gate import PASS_LASTS
 from flygate.logs.row import Row
 
@@ -17,18 +19,16 @@ class Passes:
 
     def __init__(self, gate: "Gate") -> None:
         self._gate = gate
-        self.ends: dict[tuple[str, str, str], float] = {}  # By site, client and User-Agent, the oldest first.
+        self.ends: FIFOCache[tuple[str, str, str], float] = FIFOCache(MAX_PASSES)  # By site, client and User-Agent.
 
     def note(self, own_row: Row) -> None:
         """Takes each request that flygate answered itself."""
         if own_row.method == "POST" and own_row.status == 303:
-            self.ends.pop(holder := self._holder(own_row), None)
-            self.ends[holder] = own_row.time + PASS_LASTS
-            if len(self.ends) > MAX_PASSES:
-                del self.ends[next(iter(self.ends))]
+            self.ends[self._holder(own_row)] = own_row.time + PASS_LASTS
 
     def vouch_for(self, row: Row) -> Callable[[object], bool] | None:
-        return (lambda _: True) if self.ends and row.time < self.ends.get(self._holder(row), 0) else None
+        holds_pass = bool(self.ends) and row.time < self.ends.get(self._holder(row), 0)
+        return (lambda _: True) if holds_pass else None
 
     def _holder(self, row: Row) -> tuple[str, str, str]:
         return self._gate.site_of(row.host), self._gate.client_address(row.client, row.forwarded_for), row.user_agent

@@ -14,6 +14,7 @@ CREDENTIAL_HEADER = re.compile(r"(?:^| )Authorization\b|Token\b|Api-?[Kk]ey\b")
 
 class CaddyAnswerHeaders(msgspec.Struct, gc=False):
     upgrade: tuple[str, ...] | str = msgspec.field(default="", name="Upgrade")
+    denial_id: tuple[str, ...] | str = msgspec.field(default="", name="X-Flygate-Id")
 
 
 class CaddyRequest(msgspec.Struct, gc=False):
@@ -55,6 +56,7 @@ class ProxyLine(msgspec.Struct, gc=False):
     authorization: str = msgspec.field(default="", name="request_Authorization")
     cookie: str = msgspec.field(default="", name="request_Cookie")
     ClientUsername: str = ""
+    denial_id: str = msgspec.field(default="", name="downstream_X-Flygate-Id")
 
 
 DECODER = msgspec.json.Decoder(ProxyLine, strict=False)
@@ -99,6 +101,8 @@ def traefik_row(entry: ProxyLine) -> Row:
         host=entry.RequestHost,
         referer=joined(entry.referer),
         headers=fetch + credential_headers(entry.ClientUsername, entry.authorization, entry.cookie),
+        # Traefik logs only the headers that it is told to. The shipped file names both of these.
+        is_sites_answer=bool(entry.authorization and not entry.denial_id),
     )
 
 
@@ -128,6 +132,7 @@ def caddy_row(entry: ProxyLine) -> Row:
         host=request.host,
         referer=joined(headers.get("Referer", "")),
         headers=fetch + credentials,
+        is_sites_answer=bool(entry.resp_headers and not entry.resp_headers.denial_id),
     )
 
 

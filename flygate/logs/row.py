@@ -36,6 +36,7 @@ class Row(msgspec.Struct, gc=False, array_like=True):
     host: str = ""  # as the client sent it, so it may be anything
     referer: str = ""  # A parser gives it as logged. `OwnHosts` leaves the path of the site's own page, or nothing.
     headers: Headers = ()  # the fetch headers, and which kinds of credential were sent
+    is_sites_answer: bool = False  # The log would show it if the gate had answered in the site's place.
     timed: bool = True  # False if the time was made up
     number: int = 0  # its place in the input, from 0, once the rows have been put in time order
 

@@ -47,12 +47,14 @@ def parse_combined(line: str) -> Row:
     )
     if has_escapes:
         target, referer, agent = map(unescape, (target, referer, agent))
+    if ":" in client:
+        client = address_in(client)
     row = Row(
         common_log_time(stamp),
         method,
         target or old_target,
         int(status),
-        "" if client == "-" else address_in(client) if ":" in client else client,
+        "" if client == "-" else client,
         "" if agent == "-" else agent,
         int(size) if size else 0,
         extra if len(extra) > 1 and ENDS_IN_ADDRESS.fullmatch(extra) else "",
@@ -75,6 +77,7 @@ def read_leading_words(row: Row, words: list[str]) -> None:
 
 def read_trailing_pairs(row: Row, pairs: str, user: str) -> None:
     named = defaultdict(str, {name: stated(quoted or bare) for name, quoted, bare in PAIR.findall(pairs)})
+    row.is_sites_answer = named.get("flygate_id") == ""
     row.host = named["host"] or row.host
     row.forwarded_for = named["x_forwarded_for"] or row.forwarded_for
     row.headers = fetch_headers(*[named[name] for name in FETCH_FIELDS])

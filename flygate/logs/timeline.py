@@ -21,7 +21,8 @@ class Timeline:
     """Takes rows in time order. Those whose time was made up are left out."""
 
     def __init__(self) -> None:
-        self._first = self._last = 0.0
+        self._first = 0.0
+        self._last = 0.0
         self._step = BAR_SECONDS[0]
         self._bars: Bars = defaultdict(lambda: [0, 0])
 
@@ -31,12 +32,16 @@ class Timeline:
             return
         if len(times) < len(rows):
             denials = list(compress(denials, [row.timed for row in rows]))
-        self._first, self._last, start = self._first or times[0], times[-1], 0
+        self._first = self._first or times[0]
+        self._last = times[-1]
+        start = 0
         while start < len(times):
             begin = times[start] - times[start] % self._step
             stop = bisect_left(times, begin + self._step, start + 1)
             bar = self._bars[begin]
-            bar[0], bar[1], start = bar[0] + stop - start, bar[1] + sum(denials[start:stop]), stop
+            bar[0] += stop - start
+            bar[1] += sum(denials[start:stop])
+            start = stop
         while len(self._bars) > MAX_KEPT:
             self._step = BAR_SECONDS[BAR_SECONDS.index(self._step) + 1]
             self._bars = joined(self._bars, self._step)
@@ -61,7 +66,8 @@ def joined(bars: Bars, step: int) -> Bars:
     wide: Bars = defaultdict(lambda: [0, 0])
     for start, (requests, denied) in bars.items():
         bar = wide[start - start % step]
-        bar[0], bar[1] = bar[0] + requests, bar[1] + denied
+        bar[0] += requests
+        bar[1] += denied
     return wide
 
 
@@ -69,7 +75,9 @@ def without_strays(bars: Bars) -> Bars:
     """Leave out the few requests that lie further from all the rest than the rest is long."""
     starts = sorted(bars)
     before = list(accumulate(bars[start][0] for start in starts))
-    few = max(before[-1] * STRAY_SHARE, 2 if before[-1] >= 10 else before[-1] > 3)
-    low, high = starts[bisect_left(before, few + 0.5)], starts[bisect_left(before, before[-1] - few)]
+    total = before[-1]
+    few = max(total * STRAY_SHARE, 2 if total >= 10 else int(total > 3))
+    low = starts[bisect_left(before, few + 0.5)]
+    high = starts[bisect_left(before, total - few)]
     reach = max(high - low, 6 * 3600)
     return {start: bars[start] for start in starts if low - reach <= start <= high + reach}

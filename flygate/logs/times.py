@@ -41,7 +41,9 @@ def since_midnight(hour_and_minute: str, half: str = "") -> int:
     hour, minute = map(int, hour_and_minute.split(":"))
     if not (0 <= hour <= 24 and 0 <= minute < 60):
         raise ValueError("no time of day")
-    return (hour % 12 + 12 * (half in "Pp") if half else hour) * 3600 + minute * 60
+    if half:
+        hour = hour % 12 + (12 if half in "Pp" else 0)
+    return hour * 3600 + minute * 60
 
 
 def numeric_time(number: float) -> float:
@@ -98,7 +100,8 @@ class TableTimes:
             moments = list(map(datetime.fromisoformat, cells))
             if all(map(attrgetter("tzinfo"), moments)):
                 times = list(map(datetime.timestamp, moments))
-                checked(min(times)), checked(max(times))
+                checked(min(times))
+                checked(max(times))
                 return times
         return list(map(self.read, map(str.strip, cells)))
 
@@ -137,10 +140,12 @@ class TableTimes:
 
 def shown_day_first(cells: Iterable[str]) -> bool | None:
     """Whether a column's dates put the day first, or None if they do not show it."""
-    firsts, seconds = set(), set()
+    firsts = set()
+    seconds = set()
     for cell in cells:
         if date := DAY_AND_MONTH.search(cell):
-            first, second = int(date[1]), int(date[3])
+            first = int(date[1])
+            second = int(date[3])
             if max(first, second) > 12:
                 return first > 12
             firsts.add(first)

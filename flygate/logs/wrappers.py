@@ -49,7 +49,8 @@ def unwrap(line: str) -> tuple[str, float]:
             break
         if inner == line:
             break
-        line, time = inner, collected or time
+        line = inner
+        time = collected or time
     return line, time
 
 

@@ -81,6 +81,30 @@ def test_a_403_teaches_nothing(learn, line):
     assert (result["learned"], result["skipped_403"]) == (1, 1)
 
 
+def test_a_429_may_be_the_gates_own_too(learn, line):
+    Path("log").write_text(line(0, "/login", 429) + line(1, "/b"))
+    assert learn("log")["skipped_429"] == 1
+
+
+def refusal_logged_by(server, denial_id):
+    if server == "nginx":
+        return f'192.0.2.1 - - [01/Mar/2026:00:00:00 +0000] "GET /a HTTP/1.1" 403 9 "-" "-" flygate_id="{denial_id}"'
+    if server == "caddy":
+        headers = {"X-Flygate-Id": [denial_id]} if denial_id else {}
+        return json.dumps(
+            {"ts": 1.7e9, "request": {"method": "GET", "uri": "/a"}, "status": 403, "resp_headers": headers}
+        )
+    request = {"StartUTC": "2026-03-01T00:00:00Z", "RequestPath": "/a", "request_Authorization": "REDACTED"}
+    return json.dumps(request | {"DownstreamStatus": 403, "downstream_X-Flygate-Id": denial_id})
+
+
+@pytest.mark.parametrize("server", ["nginx", "caddy", "traefik"])
+@pytest.mark.parametrize(("denial_id", "learned"), [("", 1), ("0a1b2c3d4e", 0)])
+def test_a_403_is_learned_where_the_log_shows_that_it_was_the_sites(learn, server, denial_id, learned):
+    Path("log").write_text(refusal_logged_by(server, denial_id))
+    assert learn("log")["learned"] == learned
+
+
 def test_a_log_without_statuses_is_refused_and_not_marked_as_learned(learn):
     Path("log").write_text("path\n/a\n")
     for _ in range(2):
