@@ -1,0 +1,100 @@
+"""From an answer's head and its first bytes to what it is."""
+
+import re
+
+from flygate.gate.answers import places, signatures
+from flygate.gate.answers.grades import FIRST_BYTES, ORDINARY, Content, Grade, secret
+from flygate.gate.answers.head import Head, Medium
+from flygate.gate.answers.passwords import Source, Text
+from flygate.gate.answers.signatures import ARCHIVE, DATABASE, DUMP, LISTING, LOG, PHPINFO, REPOSITORY
+from flygate.gate.answers.texts import grade_text
+from flygate.gate.answers.unpacking import as_utf8, is_packed, members
+from flygate.gate.request.secrets import is_of_leaking_kind, names_secret
+
+MAX_SCRIPT_LINE = 500  # Bytes. A script with a longer first line was built for browsers.
+MAX_MEMBERS = 16  # Of an archive that are graded.
+
+_PAGE = re.compile(rb"\s*+(?:<\?xml[^>]*+>\s*+)?<(?:!doctype html|html|head|body)", re.IGNORECASE)
+_TAG = re.compile(rb"<(?:/(?:a|b|p|div|span|pre|code|li|td|h\d|form|label|title|script|textarea)>|br|p>|pre>|input )")
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a]")
+
+
+def grade(head: Head, start: bytes, pattern: str) -> Content:
+    """`start` is the start of the body with no Content-Encoding, and `pattern` the gate's name for its path."""
+    if head.medium is Medium.PAGE and _PAGE.match(start):
+        return _grade_page(start, pattern)
+    if is_packed(start):
+        return _grade_archive(head, start, pattern)
+    return _grade_file(head, start, pattern)
+
+
+def is_secret_name(pattern: str) -> bool:
+    return names_secret(pattern) or is_of_leaking_kind(pattern)
+
+
+def _grade_page(start: bytes, pattern: str) -> Content:
+    """A page may show or mention anything. Only one that a server writes about itself is more than ordinary."""
+    found = signatures.TITLES.find(start)
+    if found is None:
+        is_wrapped_phpinfo = pattern.endswith(".php") and b'phpinfo()</title><meta name="ROBOTS"' in start
+        return PHPINFO if is_wrapped_phpinfo else ORDINARY
+    return _if_guessed(found, pattern)
+
+
+def _if_guessed(found: Content, pattern: str) -> Content:
+    return ORDINARY if found is LISTING and not places.is_guessed_listing(pattern) else found
+
+
+def _grade_archive(head: Head, start: bytes, pattern: str) -> Content:
+    """A release may hold test keys and sample settings. At an address that nobody guesses, only data counts."""
+    is_guessed = places.is_guessed_archive(pattern)
+    for (name, content), _ in zip(members(start), range(MAX_MEMBERS), strict=False):
+        found = _grade_file(head, content, f"/{name[-200:].lower()}" if name else pattern.rpartition(".")[0])
+        if not name and found.grade > Grade.ORDINARY:
+            return found
+        if found.grade is Grade.SECRET and (is_guessed or found in (DUMP, DATABASE)):
+            return secret(f"an archive that holds {found.what}")
+    if ".sql." in pattern and places.is_of_dump(pattern):  # bzip2 and 7-Zip show nothing this early.
+        return DUMP
+    if is_guessed:
+        return ARCHIVE
+    return LOG if ".log" in pattern and places.is_guessed_log(pattern) else ORDINARY
+
+
+def _grade_file(head: Head, start: bytes, pattern: str) -> Content:
+    if found := signatures.BINARY.find(start):
+        return found
+    start = as_utf8(start)[:FIRST_BYTES]
+    if _PAGE.match(start) or (head.medium is Medium.PAGE and not start.startswith(b"<?php") and _TAG.search(start)):
+        return _grade_page(start, pattern)
+    if found := signatures.TEXT.find(start):
+        return _if_guessed(found, pattern)
+    if places.is_in_repository(pattern) and start and (head.is_file or signatures.REPOSITORY_FILES.find(start)):
+        return REPOSITORY
+    is_script = head.medium is Medium.SCRIPT or pattern.endswith(".js")
+    if head.medium is Medium.PROSE or _CONTROL.search(start, 0, 64) or (is_script and _is_for_browsers(start, pattern)):
+        return ORDINARY
+    is_json = start.lstrip()[:2].rstrip() in (b"{", b'{"', b"[", b"[{", b'["')
+    return grade_text(Text(start, start.lower(), _source(head, pattern), is_script or is_json), pattern)
+
+
+def _is_for_browsers(script: bytes, pattern: str) -> bool:
+    if places.is_of_settings(pattern):
+        return False
+    is_built = len(script) > MAX_SCRIPT_LINE and script.find(b"\n", 0, MAX_SCRIPT_LINE) < 0
+    return is_built or not (b"module.exports" in script or b"require(" in script)
+
+
+def _source(head: Head, pattern: str) -> Source:
+    source = _source_by_name(pattern)
+    return Source.FILE if source is Source.API and head.is_file else source
+
+
+def _source_by_name(pattern: str) -> Source:
+    if is_secret_name(pattern):
+        return Source.SECRET_NAME
+    if places.is_of_specimen(pattern):
+        return Source.SPECIMEN
+    if places.is_of_settings(pattern):
+        return Source.SETTINGS
+    return Source.FILE if "." in pattern.rpartition("/")[2] else Source.API

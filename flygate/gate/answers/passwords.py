@@ -1,0 +1,162 @@
+"""Finds a real-looking password, key or token in settings of any syntax.
+
+Every pattern starts at a literal and has bounded or possessive repeats, so its time is linear in the text.
+"""
+
+import enum
+import re
+from typing import NamedTuple
+
+from flygate.gate.answers.strength import Strength, strength_of
+
+NEARBY = 200  # Bytes either side of a setting in which its neighbours are looked for.
+MAX_LEAD = 120  # Bytes of a line before a setting's last word, which hold the rest of its name.
+MAX_CANDIDATES = 64  # Of each word in one text. More are a table or a schema, whose first rows have told.
+
+
+class Source(enum.Enum):
+    """Where a text comes from, which says how much it takes to call it secret."""
+
+    SECRET_NAME = enum.auto()  # Such as `.env`.
+    SETTINGS = enum.auto()  # Such as `config.yml` or `/api/settings`.
+    FILE = enum.auto()
+    SPECIMEN = enum.auto()  # A template or a translation.
+    API = enum.auto()  # Made for the request. It may hand its caller a token, or a meeting's password.
+
+
+class Text(NamedTuple):
+    original: bytes
+    lowered: bytes
+    source: Source
+    is_for_browsers: bool  # JSON or a script, where API keys are public more often than not.
+
+
+_AFTER_NAME = rb"""
+    (?: [_-] (?:hash|base|prod|production|live|\d) | \d )?
+    (?: ["']?\]?\ *+ (?: => | := | [:=] ) [\ \t]*+ (?: \{\s*+"value"\ ?:\ ? )?    # Most syntaxes, and Spring's
+      | (?P<argument> ["'],\ *+ (?=["']) )                                        # define('NAME', 'value')
+      | ["']\ ++value= | ["']?\s++value:\ | ["']?(?:\ encoding="\w++")?>          # XML, Kubernetes
+      | (?P<spaced> [\ \t]++ )                                                    # .netrc, Redis, Apache
+    )
+    (?: [bru]?" (?P<double> [^"\s]{1,200}+ ) " | [bru]?' (?P<single> [^'\s]{1,200}+ ) '
+      | (?P<bare> [^\s"'<;\0]{1,200}+ ) (?= [\ \t]*+ (?: [\r\n;\0\#"'] | </ | \Z ) )
+    )
+"""
+_WORDS = {
+    b"pass": rb"pass(?:word|wd|phrase)?",
+    b"pwd": rb"pwd",
+    b"secret": rb"secret",
+    b"key": rb"key(?<![\"'\s]key)",  # Alone, it names a row or a button.
+    b"token": rb"token",
+}
+_ASSIGNMENTS = {word: re.compile(name + _AFTER_NAME, re.VERBOSE) for word, name in _WORDS.items()}
+
+_NAME_CHARACTERS = b"abcdefghijklmnopqrstuvwxyz0123456789_-.$@"
+# What may stand before a setting's name. In running text, a word does.
+_OPENING = re.compile(
+    rb"(?:^\s*+(?:(?:export|set|setenv|env|define|const|let|var|final|static|public|private|string|-|fastcgi_param)\ ++)*+"
+    rb"|(?<!\\)[\"']|[;{,(<\[\0]\ ?|[\"']\ |->|/?:|^(?:machine|default)\ .*\ )\Z"
+)
+_SPACED_OPENING = re.compile(rb"\s*+(?:(?:machine|default)\ .*\ |(?:setenv|env|fastcgi_param)\ ++)?")
+_NOT_A_PASSWORD = re.compile(rb"(?:by|com|sur|tres|multi|low|high|band|render|over|under|first|last)[_-]?pass$|oldpwd")
+_PUBLIC = re.compile(rb"public|publishable|site_?key|csrf|xsrf|anon|^(?:vite|react_app|vue_app|gatsby|mix)_|next|page|contin")
+_PRIVATE_KEY = re.compile(
+    rb"(?:secret|private|priv|secret.?access|crypt(?:ion)?|master|signing|account|validation|preshared|jwt)[_.-]?key$"
+    rb"|^app_key$|client-key$"
+)
+_API_KEY = re.compile(rb"(?:api|access|auth|app|admin|service|license|session)[_.-]?key$|token$")
+_INFRASTRUCTURE = re.compile(
+    rb"(?<![a-z])(?:db|database|datasource|dsn|jdbc|mysql|mariadb|postgres\w*|mongo\w*|redis|smtp|ldap|s?ftp|amqp|rabbitmq"
+    rb"|aws|jwt|connection_?strings?)(?![a-z])"
+)
+_PROVIDERS_KEY = re.compile(rb"(?:gh[ps]_|github_pat_|glpat-|[sr]k_live_|sk-|xox[abp]-|SG\.|npm_|pypi-|hvs\.|dop_v1_)[\w.-]{20}")
+_FOR_CALLERS = re.compile(rb"""example|["'](?:turns?|stun):""")  # Beside it: documentation, or a call's relay.
+
+_URL = re.compile(rb"://[^\s:/@\"']{0,64}+:(?P<password>[^\s@\"']{1,128}+)@(?P<host>[\w.-]++)")
+_ONLY_A_NAME = re.compile(rb"\d*+(?:[/?].*)?")  # A port, as in `https://host:8080/@name`.
+_URL_OPENING = re.compile(rb"(?:^|[=:>(,-]\ *+[\"']?|\[[\"']|^\s*+[\"'])(?:jdbc:)?[a-z][\w+]*+\Z")
+_REGISTRY_LOGIN = re.compile(rb"""(?:"auths".{0,300}?"auth"\ ?:\ ?"|_auth\ ?=\ ?"?|client-key-data:\ )[\w+/]{12}""", re.DOTALL)
+
+
+def has_password(text: Text) -> bool:
+    for word, assignment in _ASSIGNMENTS.items():
+        first = text.lowered.find(word)
+        if first >= 0:
+            candidates = zip(assignment.finditer(text.lowered, first), range(MAX_CANDIDATES), strict=False)
+            if any(_is_real(text, word, found) for found, _ in candidates):
+                return True
+    if text.source is Source.SECRET_NAME or text.source is Source.SETTINGS:
+        return bool(_REGISTRY_LOGIN.search(text.original))
+    return False
+
+
+def has_url_with_password(text: Text) -> bool:
+    """As a setting's whole value: `postgres://shop:hunter2@db/shop`."""
+    least = Strength.WORD if text.source is Source.SECRET_NAME else Strength.MIXED
+    for found, _ in zip(_URL.finditer(text.original), range(MAX_CANDIDATES), strict=False):
+        if _ONLY_A_NAME.fullmatch(found["password"]) or not _URL_OPENING.search(_lead(text, found.start())):
+            continue
+        if strength_of(found["password"]) >= (Strength.RANDOM if text.source is Source.SPECIMEN else least):
+            return True
+    return False
+
+
+def _lead(text: Text, place: int) -> bytes:
+    """The line up to there."""
+    return text.lowered[max(place - MAX_LEAD, 0) : place].rpartition(b"\n")[2]
+
+
+def _is_real(text: Text, word: bytes, found: re.Match[bytes]) -> bool:
+    value = text.original[slice(*found.span(found.lastgroup or 0))]
+    strength = strength_of(value)
+    if not strength:
+        return False
+    lead = _lead(text, found.start())
+    opening = lead.rstrip(_NAME_CHARACTERS)
+    if not _is_setting(opening, found):
+        return False
+    name = text.original[found.start() - len(lead) + len(opening) : found.start() + len(word)]
+    nearby = text.lowered[max(found.start() - NEARBY, 0) : found.end() + NEARBY]
+    return strength >= _least_strength(text, name, value, nearby)
+
+
+def _is_setting(opening: bytes, found: re.Match[bytes]) -> bool:
+    if found["argument"]:
+        return opening[:-1].rstrip().endswith(b"(")
+    if found["spaced"]:
+        return bool(_SPACED_OPENING.fullmatch(opening))
+    return bool(_OPENING.search(opening))
+
+
+def _least_strength(text: Text, name: bytes, value: bytes, nearby: bytes) -> int:
+    """How real the value of a setting with this name must look."""
+    never = Strength.RANDOM + 1
+    lowered, source = name.lower(), text.source
+    is_variable = name.isupper()
+    if _PUBLIC.search(lowered) or _NOT_A_PASSWORD.search(lowered):
+        return never
+    if source is Source.API and not (is_variable or _INFRASTRUCTURE.search(nearby)):
+        return never
+    if lowered.endswith((b"key", b"token")) and not _PRIVATE_KEY.search(lowered):
+        return Strength.RANDOM if _is_private_token(text, name, value) else never
+    if source is Source.SECRET_NAME:
+        return Strength.WORD
+    if text.is_for_browsers and _FOR_CALLERS.search(nearby.replace(b"example.", b"").replace(b".example", b"")):
+        return never
+    if source is Source.SPECIMEN:
+        return Strength.RANDOM
+    is_for_a_server = source is Source.SETTINGS or is_variable
+    if is_for_a_server and _INFRASTRUCTURE.search(nearby) and b"pass" in lowered:
+        return Strength.PHRASE
+    return Strength.MIXED
+
+
+def _is_private_token(text: Text, name: bytes, value: bytes) -> bool:
+    """Browsers are given API keys, and callers their own tokens."""
+    if _PROVIDERS_KEY.match(value):
+        return True
+    if not (name.isupper() or _API_KEY.search(name.lower())):
+        return False
+    if text.source is Source.SECRET_NAME:
+        return True
+    return not text.is_for_browsers and (name.isupper() or text.source is not Source.API)

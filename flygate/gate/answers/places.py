@@ -1,0 +1,85 @@
+"""What an answer's address says about it. Each function takes a pattern, which is short and in lower case."""
+
+import re
+
+_BACKUP = r"backups?|bak|bkp?|dumps?|snapshots?"
+_WHOLE_SITE = (
+    r"www|wwwroot|web|website|site|html|htdocs|httpdocs|public|root|home|db|database|data|sql|mysql|src|source|code"
+    r"|app|api|admin|old|new|full|all|archive|files|uploads|config|logs?|prod|production|staging|dev|test|temp|tmp"
+    r"|deploy|wordpress|wp|blog|shop|project|export|com|org|net"
+)
+_PRIVATE_DIRECTORY = (
+    rf"{_BACKUP}|logs?|te?mp|old|private|secrets?|keys|conf|configs?|db|database|sql|admin|storage|includes?|inc"
+    r"|vendor|node_modules|uploads?|cache|wp-content|wp-includes|cgi-bin|app|src|data|exports?|\.(?!well-known)[^/]+"
+)
+_ENDINGS = r"(?:\.(?:tar|tgz|tbz2?|gz|bz2|xz|zst|zip|rar|7z|war|bak|old|sql))+"
+
+# `tool-1.2.tar.gz` is a release, and `site-2026-01-31.tar.gz` is not.
+_GUESSED_ARCHIVE = re.compile(
+    rf"""(?x)
+      (?: /[^/]+ ){{0,2}} / (?: [^/]*[._-] )? (?: {_BACKUP} ) (?! [a-z] ) (?! [^/]* [_-]v?\d{{1,2}}\.\d )
+    | / (?: [^/]*[._-] )? (?: {_WHOLE_SITE} | \{{id\}} ) (?: [\d_-]* | \.\{{id\}} ) {_ENDINGS} $
+    | / [^/]* (?: 19 | 20 ) \d\d [_-]? \d\d [\d_-]* {_ENDINGS} $
+    | / (?: old | te?mp | private | db | sql | logs? | \.[^/]+ ) / [^/]+ $
+    """
+)
+_GUESSED_LISTING = re.compile(rf"(?:/[^/]+)?/(?:[^/]*[._-])?(?:{_PRIVATE_DIRECTORY})[\d_-]*(?:/|$)")
+_MIRROR = re.compile(r"/(?:pub|mirrors?|downloads?|releases?|dist|packages?|repo|debian|ubuntu|simple)/")
+_LOG = re.compile(
+    r"""(?x) (?: /[^/]+ ){0,3} /
+    (?: logs? (?: /[^/]+ )? | [^/]*[._-]logs? (?: [._-][^/]* )? | (?: log | errors? | debug )\.txt | logfile | nohup\.out )"""
+)
+_SETTINGS = re.compile(
+    r"(?:\b|_|app|local)(?:conf|config\w*|cfg|settings?|env|environment|secrets?|credentials?|creds|database|db|debug"
+    r"|parameters|properties|compose|knexfile|passwords)(?:\b|_)"
+)
+_SPECIMEN = re.compile(
+    r"(?:\b|_)(?:examples?|samples?|templates?|tpl|schemas?|locales?|i18n|l10n|langs?|translations?|messages)(?:\b|_)"
+    r"|\.dist$"
+)
+_DOCUMENT = re.compile(r"\.(?:md|mdx|markdown|rst|adoc|tex|pod?|pot|ipynb|patch|diff)(?:\.txt|\.gz)?$|/llms[\w-]*\.txt$")
+_DUMP = re.compile(rf"(?:\b|_)(?:{_BACKUP}|db|database|exports?|users|customers|prod\w*)(?:\b|[_\d])")
+_REPOSITORY = re.compile(r"/(?:\.(?:git|svn|hg|bzr)(?:[._-]\w+)?/|_?git/(?:head$|objects/|refs/|packed-refs$))")
+_SCRIPT = re.compile(r"\.(?:php\d?|phtml|phar|as[hmp]x?|jspx?|cgi|cfm|do|action|pl|py|rb|sh)(?:/|$)|/cgi(?:-bin)?/", re.I)
+_PLAIN_PATH = re.compile(r"(?:/(?!\.\.?(?:/|$))[\w.~@+-]++)++/?")
+
+MAX_FETCHED_PATH = 200  # Characters. No file that scanners find has a longer one.
+
+
+def is_guessed_archive(pattern: str) -> bool:
+    return bool(_GUESSED_ARCHIVE.match(pattern)) and not _MIRROR.match(pattern)
+
+
+def is_guessed_listing(pattern: str) -> bool:
+    return bool(_GUESSED_LISTING.match(pattern)) and not _MIRROR.match(pattern)
+
+
+def is_guessed_log(pattern: str) -> bool:
+    return bool(_LOG.fullmatch(pattern)) and not _MIRROR.match(pattern)
+
+
+def is_of_settings(pattern: str) -> bool:
+    return bool(_SETTINGS.search(pattern))
+
+
+def is_of_specimen(pattern: str) -> bool:
+    """A template or a translation, whose passwords are make-believe."""
+    return bool(_SPECIMEN.search(pattern))
+
+
+def is_of_document(pattern: str) -> bool:
+    return bool(_DOCUMENT.search(pattern))
+
+
+def is_of_dump(pattern: str) -> bool:
+    return bool(_DUMP.search(pattern))
+
+
+def is_in_repository(pattern: str) -> bool:
+    """Inside a working copy's own directory. `/tool.git/HEAD` is not: git clones from there."""
+    return bool(_REPOSITORY.search(pattern))
+
+
+def is_safe_to_fetch(path: str) -> bool:
+    """Whether the gate may ask for this decoded path of its own accord: it runs no script, and carries no trick."""
+    return len(path) <= MAX_FETCHED_PATH and bool(_PLAIN_PATH.fullmatch(path)) and not _SCRIPT.search(path)

@@ -1,0 +1,115 @@
+"""What a text is, by what it holds: settings, keys, rows of a database, or lines of a log."""
+
+import re
+
+from flygate.gate.answers import places
+from flygate.gate.answers.grades import FIRST_BYTES, ORDINARY, Content, revealing, secret
+from flygate.gate.answers.passwords import Source, Text, has_password, has_url_with_password
+from flygate.gate.answers.signatures import DUMP, ENVIRONMENT, LOG, PRIVATE_KEY
+from flygate.gate.answers.strength import Strength, strength_of
+
+SETTINGS = secret("a file of settings with a password or key")
+PASSWORD_HASHES = secret("a list of password hashes")
+
+OPENING = 300  # Bytes in which a feed or a schema says that it is one.
+MAX_PROSE = 0.25  # Of a text's bytes that are in sentences. Settings have theirs in comments.
+MIN_VARIABLES = 2  # Of the usual ones beside PATH. A crontab or a shell script sets one.
+
+_KEY_BLOCK = re.compile(
+    rb"""(?x) -----BEGIN\ (?: [A-Z0-9\ ]{0,20}PRIVATE\ KEY(?:\ BLOCK)? | OpenVPN\ Static\ key\ V1 )-----
+    (?: \s | \\[rn] | [A-Z][\w-]{1,20}:\ [^\n\\]{0,80}+ ){1,40}+ (?!(?i:x{8})) [A-Za-z0-9+/]{32}"""
+)
+_PRIVATE_JWK = re.compile(rb'"d"\ ?:\ ?"[\w-]{40}')
+_HASH = re.compile(
+    rb"""(?x) \$ (?<=[:,;"'=\t]\$) (?: 2[abxy]\$\d\d\$[./\w]{50} | (?:apr1|[156y])\$[./\w=$]{28} | argon2i?d?\$v=\d+\$m=
+    | [PH]\$[./\w]{31} ) | \$ (?<=pbkdf2_sha256\$) \d++\$\w++\$[\w+/]{40}"""
+)
+_OLD_HTPASSWD = re.compile(rb"[\w.@-]{1,64}+:\{S?SHA\}[\w+/]{26}")
+_VARIABLE = re.compile(rb"""(?:^|[\n"\[])(PATH|HOME|HOSTNAME|PWD|SHLVL|USER|LANG|DOCUMENT_ROOT|NODE_ENV)[="\]][:=> "]*+[\w/]""")
+_SQL = re.compile(rb"(?:--[ \n-]|/\*|(?:create|drop|lock) (?:table|database)|insert into|set \w|use [`\[\w]|begin|start trans|copy )")
+_ROWS = re.compile(rb"insert (?:ignore )?(?:into |\[)[^;]{1,600}?values|copy [^;]{1,600}? from stdin")
+_PEOPLE = re.compile(rb"user|account|customer|member|passw|email|session|order")
+_FOR_READING = re.compile(rb"""<(?:rss|feed|rdf:rdf|urlset|svg|xs:schema|xsd:schema|wsdl)|(?:openapi|swagger|asyncapi)"?\ ?:|json-schema\.org|jsonfeed\.org""")
+_SENTENCE = re.compile(rb"^[ >*-]{0,4}+[A-Za-z][a-z']*+,?(?: [A-Za-z(`][^\s=]*+){6,}+ ?$", re.MULTILINE)
+_LOG_LINE = re.compile(
+    rb"""(?mx) ^ [^\n]{0,60}? (?: \d{4}[-/]\d\d[-/]\d\d | \d\d[-/][A-Z][a-z]{2}[-/]\d{4} | [A-Z][a-z]{2}\ [\ \d]\d ) [\ T:]\d\d:\d\d
+    | ^ (?: PHP\ (?:Warning|Notice|Fatal) | Traceback\ \( | \[?(?:ERROR|WARN|INFO|DEBUG) | \d++\ (?:verbose|info)\  )"""
+)
+_DOTENV_LINE = re.compile(rb"^(?:export )?[A-Z][A-Z0-9_]*+=", re.MULTILINE)
+
+# Files with no mark of their own, which their name and their shape together give away.
+_BY_NAME = (
+    (r"pgpass$", rb"(?m)^[^:\s#]++:[\d*]++:[^:\s]++:[^:\s]++:\S", SETTINGS),
+    (r"htpasswd|htdigest", rb"(?m)^[\w.@-]++:\S{13}", PASSWORD_HASHES),
+    (r"_history$", rb"(?m)^(?:: \d++:0;)?(?:cd|ls|sudo|git|ssh|mysql|vim?|cat|select|use|import)\b", secret("a history of commands")),
+    (r"\.htaccess", rb"(?mi)^\s*+(?:Rewrite|<IfModule|<Files|Options|Auth|Deny|Require)", revealing("a web server's settings")),
+    (r"/\.ssh/", rb"(?m)^(?:\S++ )?(?:ssh-|ecdsa-)|^Host ", revealing("a list of SSH hosts or users")),
+)
+_NAMED_FILES = [(re.compile(name), re.compile(shape), content) for name, shape, content in _BY_NAME]
+
+
+def grade_text(text: Text, pattern: str) -> Content:
+    found = _secret_in(text, pattern)
+    if found and (text.source is Source.SECRET_NAME or not _is_for_reading(text, pattern)):
+        return found
+    if text.source is Source.SECRET_NAME and (found := _by_name(text.original, pattern)):
+        return found
+    if not text.is_for_browsers or pattern.endswith(".log"):
+        return LOG if places.is_guessed_log(pattern) and _LOG_LINE.search(text.original) else ORDINARY
+    return ORDINARY
+
+
+def _secret_in(text: Text, pattern: str) -> Content | None:
+    """A single byte is found far faster than a word, so each search that has a rare one tries that first."""
+    original = text.original
+    if b"V" in original and (_KEY_BLOCK.search(original) and not _is_quoted_key(text)):
+        return PRIVATE_KEY
+    if text.is_for_browsers and b'"kty"' in original and _PRIVATE_JWK.search(original):
+        return PRIVATE_KEY
+    if not text.is_for_browsers and _is_dump(text, pattern):
+        return DUMP
+    if (b"$" in original and _HASH.search(original)) or _OLD_HTPASSWD.match(original):
+        return PASSWORD_HASHES
+    if b"H" in original and b"PATH" in original and _is_environment(original):
+        return ENVIRONMENT
+    if has_password(text) or (b"@" in original and has_url_with_password(text)):
+        return SETTINGS
+    return None
+
+
+def _is_quoted_key(text: Text) -> bool:
+    """Within a longer string, as in a forum's post."""
+    return text.is_for_browsers and not any(quote + b"-----begin" in text.lowered for quote in (b'"', b"'", b"`"))
+
+
+def _is_dump(text: Text, pattern: str) -> bool:
+    """One that no tool has signed. A schema or a lesson's table of fruit is none."""
+    if not _SQL.match(text.lowered.lstrip()):
+        return False
+    is_named = places.is_of_dump(pattern)
+    if rows := _ROWS.search(text.lowered):
+        return is_named or bool(_PEOPLE.search(rows[0]))
+    return is_named and len(text.original) >= FIRST_BYTES and b"create table" in text.lowered
+
+
+def _is_environment(original: bytes) -> bool:
+    names = set(_VARIABLE.findall(original))
+    return b"PATH" in names and len(names) > MIN_VARIABLES
+
+
+def _is_for_reading(text: Text, pattern: str) -> bool:
+    """An article, a feed or an API's description, which only shows a secret."""
+    if places.is_of_document(pattern) or _FOR_READING.search(text.lowered, 0, OPENING) or b"\n```" in text.original:
+        return True
+    return sum(map(len, _SENTENCE.findall(text.original))) > MAX_PROSE * len(text.original)
+
+
+def _by_name(original: bytes, pattern: str) -> Content | None:
+    for name, shape, content in _NAMED_FILES:
+        if name.search(pattern) and shape.search(original):
+            return content
+    if len(original) >= FIRST_BYTES and _DOTENV_LINE.search(original):  # Its passwords may come later.
+        return SETTINGS
+    words = original.split()
+    is_bare_key = len(words) == 1 and original[:1].isalnum() and strength_of(words[0]) is Strength.RANDOM
+    return PRIVATE_KEY if is_bare_key and pattern.endswith(("key", "token")) else None
