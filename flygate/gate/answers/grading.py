@@ -1,5 +1,6 @@
 """From an answer's head and its first bytes to what it is."""
 
+import functools
 import re
 
 from flygate.gate.answers import places, signatures
@@ -9,7 +10,6 @@ from flygate.gate.answers.passwords import Source, Text
 from flygate.gate.answers.signatures import ARCHIVE, DATABASE, DUMP, LISTING, LOG, PHPINFO, REPOSITORY
 from flygate.gate.answers.texts import grade_text
 from flygate.gate.answers.unpacking import as_utf8, is_packed, members
-from flygate.gate.request.secrets import is_of_leaking_kind, names_secret
 
 MAX_SCRIPT_LINE = 500  # Bytes. A script with a longer first line was built for browsers.
 MAX_MEMBERS = 16  # Of an archive that are graded.
@@ -26,10 +26,6 @@ def grade(head: Head, start: bytes, pattern: str) -> Content:
     if is_packed(start):
         return _grade_archive(head, start, pattern)
     return _grade_file(head, start, pattern)
-
-
-def is_secret_name(pattern: str) -> bool:
-    return names_secret(pattern) or is_of_leaking_kind(pattern)
 
 
 def _grade_page(start: bytes, pattern: str) -> Content:
@@ -90,8 +86,9 @@ def _source(head: Head, pattern: str) -> Source:
     return Source.FILE if source is Source.API and head.is_file else source
 
 
+@functools.lru_cache(1024)
 def _source_by_name(pattern: str) -> Source:
-    if is_secret_name(pattern):
+    if places.is_secret_name(pattern):
         return Source.SECRET_NAME
     if places.is_of_specimen(pattern):
         return Source.SPECIMEN

@@ -57,8 +57,10 @@ _OPENING = re.compile(
     rb"(?:^\s*+(?:(?:export|set|setenv|env|define|const|let|var|final|static|public|private|string|-|fastcgi_param)\ ++)*+"
     rb"|(?<!\\)[\"']|[;{,(<\[\0]\ ?|[\"']\ |->|/?:|^(?:machine|default)\ .*\ )\Z"
 )
-_SPACED_OPENING = re.compile(rb"\s*+(?:(?:machine|default)\ .*\ |(?:setenv|env|fastcgi_param)\ ++)?")
-_NOT_A_PASSWORD = re.compile(rb"(?:by|com|sur|tres|multi|low|high|band|render|over|under|first|last)[_-]?pass$|oldpwd")
+_SPACED = re.compile(rb"\s*+(?:(?:machine\ .*\ |default\ .*\ )?pass$|requirepass|(?:setenv|env|fastcgi_param)\ )")
+_CODE = re.compile(rb"^\$?[a-z_][\w.:>-]{2,}+[(\[{]|[)\]},:]$|^[`&*-]|^\$\w++->")
+# Not `bypass` or `render_pass`.
+_NOT_A_PASSWORD = re.compile(rb"(?:by|com|sur|tres|mini|multi|low|high|render|first|last|must|should)[_-]?pass$")
 _PUBLIC = re.compile(rb"public|publishable|site_?key|csrf|xsrf|anon|^(?:vite|react_app|vue_app|gatsby|mix)_|next|page|contin")
 _PRIVATE_KEY = re.compile(
     rb"(?:secret|private|priv|secret.?access|crypt(?:ion)?|master|signing|account|validation|preshared|jwt)[_.-]?key$"
@@ -113,18 +115,21 @@ def _is_real(text: Text, word: bytes, found: re.Match[bytes]) -> bool:
         return False
     lead = _lead(text, found.start())
     opening = lead.rstrip(_NAME_CHARACTERS)
-    if not _is_setting(opening, found):
-        return False
     name = text.original[found.start() - len(lead) + len(opening) : found.start() + len(word)]
+    if not _is_setting(opening, name, found):
+        return False
     nearby = text.lowered[max(found.start() - NEARBY, 0) : found.end() + NEARBY]
     return strength >= _least_strength(text, name, value, nearby)
 
 
-def _is_setting(opening: bytes, found: re.Match[bytes]) -> bool:
+def _is_setting(opening: bytes, name: bytes, found: re.Match[bytes]) -> bool:
     if found["argument"]:
         return opening[:-1].rstrip().endswith(b"(")
     if found["spaced"]:
-        return bool(_SPACED_OPENING.fullmatch(opening))
+        return bool(_SPACED.match(opening + name.lower()))
+    is_dotenv = name.isupper() and b"= " not in found[0]
+    if found["bare"] and not is_dotenv and _CODE.search(found["bare"]):
+        return False
     return bool(_OPENING.search(opening))
 
 

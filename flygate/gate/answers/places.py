@@ -1,6 +1,9 @@
 """What an answer's address says about it. Each function takes a pattern, which is short and in lower case."""
 
+import functools
 import re
+
+from flygate.gate.request.secrets import is_of_leaking_kind, names_secret
 
 _BACKUP = r"backups?|bak|bkp?|dumps?|snapshots?"
 _WHOLE_SITE = (
@@ -44,6 +47,11 @@ _SCRIPT = re.compile(r"\.(?:php\d?|phtml|phar|as[hmp]x?|jspx?|cgi|cfm|do|action|
 _PLAIN_PATH = re.compile(r"(?:/(?!\.\.?(?:/|$))[\w.~@+-]++)++/?")
 
 MAX_FETCHED_PATH = 200  # Characters. No file that scanners find has a longer one.
+
+
+@functools.lru_cache(2048)
+def is_secret_name(pattern: str) -> bool:
+    return names_secret(pattern) or is_of_leaking_kind(pattern)
 
 
 def is_guessed_archive(pattern: str) -> bool:

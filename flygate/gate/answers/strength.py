@@ -19,7 +19,7 @@ class Strength(enum.IntEnum):
 
 _NO_VALUE = re.compile(
     rb"""(?xi)
-      ^ (?: \$[{(] | \$[a-z_]++$ | [%\#][{(] | %\w++%$ | \{ | < | \[ | @\w++@$ | __\w+__$ | \\ | ![a-z]++$
+      ^ (?: \$[{(] | \$[a-z_]++$ | [%\#][{(] | %\w++%$ | \{ | < | \[ | %[sd] | [~^]\d++\. | _[A-Z] | \$\w++-> | @\w++@$ | __\w+__$ | \\ | ![a-z]++$
           | (?:\.{0,2}|~)/[a-z_.-]++(?:/|$) | [a-z]++:// | arn: | enc[\[(] | vault:            # Kept elsewhere
           | aiza | pk[_.] | (?:pi|seti|cs)_\w+_secret_ )                                       # Made for browsers
     | ^ (?: null | nil | none | true | false | yes | no | on | off | undefined | str(?:ing)? | required | optional
