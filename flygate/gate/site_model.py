@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flygate.gate import tuning
+from flygate.gate.answers.exposures import Exposures
 from flygate.gate.lessons.lesson import Lesson
 from flygate.gate.lessons.rules import SiteLessons
 from flygate.gate.lookalikes import Lookalikes
@@ -18,7 +19,6 @@ from flygate.gate.scoring.counts import Counts
 from flygate.gate.scoring.decision import decide
 from flygate.gate.scoring.terms import Report
 from flygate.gate.scoring.weights import Weights
-from flygate.gate.site.exposures import Exposures
 from flygate.gate.site.judgement import score_in
 from flygate.gate.site.kernels import ADD_PAGE
 from flygate.gate.site.site import Site

@@ -185,3 +185,19 @@ LEAST_GAIN = 1e-6  # Share of the loss at which a fit stops.
 # The weights with which the first round plays. No log has an operator's lessons, so that weight stays: it is
 # enough to outweigh all else.
 FIRST_WEIGHTS = {"base": -4.0, "smell": 0.5, "probing": 2.0, "lessons": 60.0}
+
+# Answers and exposures.
+EXPOSURES_LAST = 90 * DAY  # After a worker last saw one: long enough for an owner who seldom looks.
+EXPOSURES_FADE_EVERY = HOUR  # Fading looks at every one of them.
+LINKED_FOR = 30 * DAY  # That a file which looks secret stays open, after a reader last followed a link to it.
+ASK_AGAIN_AFTER = DAY  # Before the app is asked about the same denied path again.
+ASKS_IN_A_MINUTE = 60  # Such questions of one worker. A word list's first names are the likely ones.
+NEARBY = 200  # Bytes either side of a setting in which its neighbours are looked for.
+MIN_PASSWORD = 6  # Characters. Shorter values are mostly flags, types and numbers.
+MIN_PHRASE = 8  # Characters, for a password of letters alone.
+MIN_RANDOM = 16  # Characters. Programs make no shorter keys.
+MAX_RANDOM_RUN = 3.0  # Mean characters in a run of one kind. Base64 has about 2, and names in code over 3.5.
+MAX_SCRIPT_LINE = 500  # Bytes. A script with a longer first line was built for browsers.
+TEXT_OPENING = 300  # Bytes in which a feed or a schema says that it is one.
+MAX_PROSE = 0.25  # Share of a text's bytes that are in sentences. Settings have theirs in comments.
+MIN_VARIABLES = 2  # Of an environment's usual ones, beside PATH. A crontab or a shell script sets one.

@@ -1,6 +1,7 @@
 """Exposures, uses of Continue, listed addresses and the signing key are shared by all workers."""
 
 from flygate import Gate
+from flygate.gate import Exposure
 from tests.gate.site import Site
 from tests.memory.traffic import SCANNER, settle, visit
 
@@ -17,10 +18,10 @@ def test_an_exposures_counts_add_up_across_workers_restarts_and_the_loss_of_the_
     expose(first, 40.0, "/.git/config", 404)
     expose(third := worker(), 25.0)
     settle(first, second, third)
-    assert first.exposures() == second.exposures() == [("", "/.env", 4, 10.0, 30.0, "open")]
+    assert first.exposures() == second.exposures() == [Exposure("", "/.env", 4, 10.0, 30.0, "open")]
     storage.empty()
     settle(first, second)
-    assert worker().exposures() == [("", "/.env", 4, 10.0, 30.0, "open")]
+    assert worker().exposures() == [Exposure("", "/.env", 4, 10.0, 30.0, "open")]
 
 
 def test_a_retracted_or_forgotten_exposure_is_gone_for_all(worker):

@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple
 
 from flygate.gate.answers.places import is_secret_name
 
+_ONLY_REVEALING = (".ds_store", ".htaccess", ".gitconfig", "/known_hosts", "/authorized_keys")
+
 
 class Exposure(NamedTuple):
     site: str
@@ -16,25 +18,29 @@ class Exposure(NamedTuple):
     confirmed: bool = False  # Otherwise only its name, status and size were seen.
     grade: Literal["secret", "revealing", "unknown"] = "unknown"
     what: str = ""  # Such as "a database dump". Empty unless it is confirmed.
+    lesson: str | None = None  # The id of the one that closed it, or made it public.
 
     @property
     def summary(self) -> str:
         """What it is and who had it, in words for the site's owner."""
         nature = f"It is {self.what}." if self.confirmed else "It is only suspected: the gate has not seen the file."
-        served = f"It was served {_times(self.count)}" if self.count else "The gate has seen nobody get it"
-        stopped = f", and was stopped {_times(self.stopped)}" if self.stopped else ""
-        if self.stopped and not self.count:
-            stopped = f", and stopped it {_times(self.stopped)}"
-        return f"{nature} {served}{stopped}."
+        served = f"It was served {_times(self.count)}." if self.count else "The gate has seen nobody get it."
+        stopped = f" The gate stopped it {_times(self.stopped)}." if self.stopped else ""
+        return f"{nature} {served}{stopped}"
 
 
 def worst_first(exposure: Exposure) -> tuple[int, bool, float, str]:
     """A key to sort by. Among equals, what somebody got comes first, and then the latest."""
+    return _rank(exposure), not exposure.count, -exposure.last, exposure.path
+
+
+def _rank(exposure: Exposure) -> int:
     if exposure.confirmed:
-        rank = 0 if exposure.grade == "secret" else 2
-    else:
-        rank = 1 if is_secret_name(exposure.path) else 3
-    return rank, not exposure.count, -exposure.last, exposure.path
+        return 0 if exposure.grade == "secret" else 2
+    path = exposure.path.lower()
+    if not is_secret_name(path):
+        return 4
+    return 3 if path.endswith(_ONLY_REVEALING) else 1
 
 
 def _times(count: int) -> str:

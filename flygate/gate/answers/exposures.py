@@ -8,6 +8,7 @@ from typing import Annotated, Literal, NamedTuple, Protocol
 
 import msgspec
 
+from flygate.gate import tuning
 from flygate.gate.answers.exposure import Exposure, worst_first
 from flygate.gate.answers.grades import UNSEEN, Content, Grade
 from flygate.gate.answers.places import is_secret_name
@@ -22,8 +23,6 @@ CONFIRMED = "leak"
 MAX_SUSPECTED = 500  # Paths for each site with a secret's name, and as many without.
 MAX_OF_A_KIND = 100  # Confirmed paths for each site. Each kind of file has its own room, so none crowds out another.
 MAX_ENTRIES = 20_000  # Of each kind in the ledger.
-EXPOSURES_LAST = 90 * 86_400  # Seconds after a worker last saw one.
-FADE_EVERY = 60.0  # Seconds.
 
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -74,13 +73,13 @@ class Exposures:
 
     def suspect(self, verdict: Request) -> None:
         """An answer that nobody saw looks like a leak, by its name, status and size."""
-        self.note(verdict.site, verdict.target, verdict.time)
+        self.note(verdict.site, verdict.target.partition("?")[0], verdict.time)
 
     def note(
-        self, site: str, target: str, time: float, content: Content = UNSEEN, *, served: int = 1, stopped: int = 0
+        self, site: str, path: str, time: float, content: Content = UNSEEN, *, served: int = 1, stopped: int = 0
     ) -> None:
-        """With `content`, it is confirmed."""
-        path, identity = _spelling(target.partition("?")[0][:MAX_PATH])
+        """`path` has no query. With `content`, it is confirmed."""
+        path, identity = _spelling(path[:MAX_PATH])
         name = _Name(SUSPECTED if content is UNSEEN else CONFIRMED, self._worker, site, path)
         tally = _Tally(served, time, time, stopped, _GRADE_NAMES[content.grade], content.what)
         with self._lock:
@@ -90,7 +89,7 @@ class Exposures:
 
     def note_denial(self, site: str, pattern: str, time: float) -> None:
         """Counts it as stopped, if the path is a confirmed exposure."""
-        if not self._sites.get(site):
+        if pattern not in self._sites.get(site, ()):
             return
         with self._lock:
             tallies = self._tallies(site, pattern)
@@ -133,14 +132,14 @@ class Exposures:
                 self._drop(name)
             elif name not in self._unwritten:  # Or it is older than what we hold.
                 self._sites.setdefault(site, {}).setdefault(_identity(path), {})[name] = tally
-                self._expiries[name] = entry.expires or tally.last + EXPOSURES_LAST
+                self._expiries[name] = entry.expires or tally.last + tuning.EXPOSURES_LAST
 
     def take_entries(self, now: float) -> list[Entry]:
         with self._lock:
             names = self._unwritten
             self._unwritten = set()
             entries = [self._entry(name, now) for name in names]
-            if abs(now - self._faded_at) > FADE_EVERY:
+            if abs(now - self._faded_at) > tuning.EXPOSURES_FADE_EVERY:
                 self._faded_at = now
                 for name in [name for name, expires in self._expiries.items() if expires < now]:
                     self._drop(name)
@@ -216,7 +215,7 @@ class Exposures:
 
     def _entry(self, name: _Name, now: float) -> Entry:
         key = f"{name.worker} {name.site} {name.path}"
-        expires = now + EXPOSURES_LAST
+        expires = now + tuning.EXPOSURES_LAST
         tally = self._sites.get(name.site, {}).get(_identity(name.path), {}).get(name)
         if tally is None:
             return Entry(name.kind, key, None, expires)

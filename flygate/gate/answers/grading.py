@@ -3,20 +3,30 @@
 import functools
 import re
 
+from flygate.gate import tuning
 from flygate.gate.answers import places, signatures
-from flygate.gate.answers.grades import FIRST_BYTES, ORDINARY, Content, Grade, secret
+from flygate.gate.answers.grades import FIRST_BYTES, ORDINARY, UNSEEN, Content, Grade, secret
 from flygate.gate.answers.head import Head, Medium
 from flygate.gate.answers.passwords import Source, Text
 from flygate.gate.answers.signatures import ARCHIVE, DATABASE, DUMP, LISTING, LOG, PHPINFO, REPOSITORY
 from flygate.gate.answers.texts import grade_text
-from flygate.gate.answers.unpacking import as_utf8, is_packed, members
+from flygate.gate.answers.unpacking import as_utf8, decoded, is_packed, members
 
-MAX_SCRIPT_LINE = 500  # Bytes. A script with a longer first line was built for browsers.
 MAX_MEMBERS = 16  # Of an archive that are graded.
 
 _PAGE = re.compile(rb"\s*+(?:<\?xml[^>]*+>\s*+)?<(?:!doctype html|html|head|body)", re.IGNORECASE)
 _TAG = re.compile(rb"<(?:/(?:a|b|p|div|span|pre|code|li|td|h\d|form|label|title|script|textarea)>|br|p>|pre>|input )")
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a]")
+
+
+def grade_sent(head: Head, sent: bytes, pattern: str) -> Content:
+    """`sent` is the start of the body as the app sent it."""
+    if head.is_handed_off:
+        return UNSEEN
+    if head.medium is Medium.MEDIA or not sent:
+        return ORDINARY
+    start = decoded(sent, head.encoding) if head.encoding else sent
+    return grade(head, start[:FIRST_BYTES], pattern) if start else UNSEEN
 
 
 def grade(head: Head, start: bytes, pattern: str) -> Content:
@@ -77,7 +87,7 @@ def _grade_file(head: Head, start: bytes, pattern: str) -> Content:
 def _is_for_browsers(script: bytes, pattern: str) -> bool:
     if places.is_of_settings(pattern):
         return False
-    is_built = len(script) > MAX_SCRIPT_LINE and script.find(b"\n", 0, MAX_SCRIPT_LINE) < 0
+    is_built = len(script) > tuning.MAX_SCRIPT_LINE and script.find(b"\n", 0, tuning.MAX_SCRIPT_LINE) < 0
     return is_built or not (b"module.exports" in script or b"require(" in script)
 
 

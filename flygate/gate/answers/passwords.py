@@ -7,9 +7,9 @@ import enum
 import re
 from typing import NamedTuple
 
+from flygate.gate import tuning
 from flygate.gate.answers.strength import Strength, strength_of
 
-NEARBY = 200  # Bytes either side of a setting in which its neighbours are looked for.
 MAX_LEAD = 120  # Bytes of a line before a setting's last word, which hold the rest of its name.
 MAX_CANDIDATES = 64  # Of each word in one text. More are a table or a schema, whose first rows have told.
 
@@ -54,30 +54,37 @@ _ASSIGNMENTS = {word: re.compile(name + _AFTER_NAME, re.VERBOSE) for word, name 
 _NAME_CHARACTERS = b"abcdefghijklmnopqrstuvwxyz0123456789_-.$@"
 # What may stand before a setting's name. In running text, a word does.
 _OPENING = re.compile(
-    rb"(?:^\s*+(?:(?:export|set|setenv|env|define|const|let|var|final|static|public|private|string|-|fastcgi_param)\ ++)*+"
+    rb"(?:^\s*+(?:(?:export|set|setenv|env|define|const|let|var"
+    rb"|final|static|public|private|string|-|fastcgi_param)\ ++)*+"
     rb"|(?<!\\)[\"']|[;{,(<\[\0]\ ?|[\"']\ |->|/?:|^(?:machine|default)\ .*\ )\Z"
 )
 _SPACED = re.compile(rb"\s*+(?:(?:machine\ .*\ |default\ .*\ )?pass$|requirepass|(?:setenv|env|fastcgi_param)\ )")
 _CODE = re.compile(rb"^\$?[a-z_][\w.:>-]{2,}+[(\[{]|[)\]},:]$|^[`&*-]|^\$\w++->")
 # Not `bypass` or `render_pass`.
 _NOT_A_PASSWORD = re.compile(rb"(?:by|com|sur|tres|mini|multi|low|high|render|first|last|must|should)[_-]?pass$")
-_PUBLIC = re.compile(rb"public|publishable|site_?key|csrf|xsrf|anon|^(?:vite|react_app|vue_app|gatsby|mix)_|next|page|contin")
+_PUBLIC = re.compile(
+    rb"public|publishable|site_?key|csrf|xsrf|anon|^(?:vite|react_app|vue_app|gatsby|mix)_|next|page|contin"
+)
 _PRIVATE_KEY = re.compile(
     rb"(?:secret|private|priv|secret.?access|crypt(?:ion)?|master|signing|account|validation|preshared|jwt)[_.-]?key$"
     rb"|^app_key$|client-key$"
 )
 _API_KEY = re.compile(rb"(?:api|access|auth|app|admin|service|license|session)[_.-]?key$|token$")
 _INFRASTRUCTURE = re.compile(
-    rb"(?<![a-z])(?:db|database|datasource|dsn|jdbc|mysql|mariadb|postgres\w*|mongo\w*|redis|smtp|ldap|s?ftp|amqp|rabbitmq"
-    rb"|aws|jwt|connection_?strings?)(?![a-z])"
+    rb"(?<![a-z])(?:db|database|datasource|dsn|jdbc|mysql|mariadb|postgres\w*|mongo\w*"
+    rb"|redis|smtp|ldap|s?ftp|amqp|rabbitmq|aws|jwt|connection_?strings?)(?![a-z])"
 )
-_PROVIDERS_KEY = re.compile(rb"(?:gh[ps]_|github_pat_|glpat-|[sr]k_live_|sk-|xox[abp]-|SG\.|npm_|pypi-|hvs\.|dop_v1_)[\w.-]{20}")
+_PROVIDERS_KEY = re.compile(
+    rb"(?:gh[ps]_|github_pat_|glpat-|[sr]k_live_|sk-|xox[abp]-|SG\.|npm_|pypi-|hvs\.|dop_v1_)[\w.-]{20}"
+)
 _FOR_CALLERS = re.compile(rb"""example|["'](?:turns?|stun):""")  # Beside it: documentation, or a call's relay.
 
 _URL = re.compile(rb"://[^\s:/@\"']{0,64}+:(?P<password>[^\s@\"']{1,128}+)@(?P<host>[\w.-]++)")
 _ONLY_A_NAME = re.compile(rb"\d*+(?:[/?].*)?")  # A port, as in `https://host:8080/@name`.
 _URL_OPENING = re.compile(rb"(?:^|[=:>(,-]\ *+[\"']?|\[[\"']|^\s*+[\"'])(?:jdbc:)?[a-z][\w+]*+\Z")
-_REGISTRY_LOGIN = re.compile(rb"""(?:"auths".{0,300}?"auth"\ ?:\ ?"|_auth\ ?=\ ?"?|client-key-data:\ )[\w+/]{12}""", re.DOTALL)
+_REGISTRY_LOGIN = re.compile(
+    rb"""(?:"auths".{0,300}?"auth"\ ?:\ ?"|_auth\ ?=\ ?"?|client-key-data:\ )[\w+/]{12}""", re.DOTALL
+)
 
 
 def has_password(text: Text) -> bool:
@@ -118,7 +125,7 @@ def _is_real(text: Text, word: bytes, found: re.Match[bytes]) -> bool:
     name = text.original[found.start() - len(lead) + len(opening) : found.start() + len(word)]
     if not _is_setting(opening, name, found):
         return False
-    nearby = text.lowered[max(found.start() - NEARBY, 0) : found.end() + NEARBY]
+    nearby = text.lowered[max(found.start() - tuning.NEARBY, 0) : found.end() + tuning.NEARBY]
     return strength >= _least_strength(text, name, value, nearby)
 
 

@@ -30,7 +30,8 @@ _GUESSED_LISTING = re.compile(rf"(?:/[^/]+)?/(?:[^/]*[._-])?(?:{_PRIVATE_DIRECTO
 _MIRROR = re.compile(r"/(?:pub|mirrors?|downloads?|releases?|dist|packages?|repo|debian|ubuntu|simple)/")
 _LOG = re.compile(
     r"""(?x) (?: /[^/]+ ){0,3} /
-    (?: logs? (?: /[^/]+ )? | [^/]*[._-]logs? (?: [._-][^/]* )? | (?: log | errors? | debug )\.txt | logfile | nohup\.out )"""
+    (?: logs? (?: /[^/]+ )? | [^/]*[._-]logs? (?: [._-][^/]* )?
+      | (?: log | errors? | debug )\.txt | logfile | nohup\.out )"""
 )
 _SETTINGS = re.compile(
     r"(?:\b|_|app|local)(?:conf|config\w*|cfg|settings?|env|environment|secrets?|credentials?|creds|database|db|debug"
@@ -40,10 +41,14 @@ _SPECIMEN = re.compile(
     r"(?:\b|_)(?:examples?|samples?|templates?|tpl|schemas?|locales?|i18n|l10n|langs?|translations?|messages)(?:\b|_)"
     r"|\.dist$"
 )
-_DOCUMENT = re.compile(r"\.(?:md|mdx|markdown|rst|adoc|tex|pod?|pot|ipynb|patch|diff)(?:\.txt|\.gz)?$|/llms[\w-]*\.txt$")
+_DOCUMENT = re.compile(
+    r"\.(?:md|mdx|markdown|rst|adoc|tex|pod?|pot|ipynb|patch|diff)(?:\.txt|\.gz)?$|/llms[\w-]*\.txt$"
+)
 _DUMP = re.compile(rf"(?:\b|_)(?:{_BACKUP}|db|database|exports?|users|customers|prod\w*)(?:\b|[_\d])")
 _REPOSITORY = re.compile(r"/(?:\.(?:git|svn|hg|bzr)(?:[._-]\w+)?/|_?git/(?:head$|objects/|refs/|packed-refs$))")
-_SCRIPT = re.compile(r"\.(?:php\d?|phtml|phar|as[hmp]x?|jspx?|cgi|cfm|do|action|pl|py|rb|sh)(?:/|$)|/cgi(?:-bin)?/", re.I)
+_SCRIPT = re.compile(
+    r"\.(?:php\d?|phtml|phar|as[hmp]x?|jspx?|cgi|cfm|do|action|pl|py|rb|sh)(?:/|$)|/cgi(?:-bin)?/", re.I
+)
 _PLAIN_PATH = re.compile(r"(?:/(?!\.\.?(?:/|$))[\w.~@+-]++)++/?")
 
 MAX_FETCHED_PATH = 200  # Characters. No file that scanners find has a longer one.

@@ -40,7 +40,7 @@ BINARY = Signatures(
         """,
         DUMP: rb"PGDMP | REDIS00\d\d | \x6d\xe2\x99\x81 | TAPE\0\0 | .{0,4}EXPORT:V\d\d",  # With Mongo, MSSQL, Oracle.
         PRIVATE_KEY: rb"""
-            \x30(?:[\x20-\x7f]|\x81.|\x82..) \x02\x01 (?: \0 (?:\x30.\x06|\x02[\x81\x82]) | \x01\x04[\x20\x30\x42] )  # DER
+            \x30(?:[\x20-\x7f]|\x81.|\x82..) \x02\x01 (?: \0 (?:\x30.\x06|\x02[\x81\x82]) | \x01\x04[\x20\x30\x42] )
           | \x30(?:\x81.|\x82..) \x30\x81?. \x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x05\x0d     # Encrypted PKCS 8
           | (?:\x94.|\x95..) \x04 .{4} [\x01\x11\x13\x16]                                    # OpenPGP
         """,
@@ -81,7 +81,8 @@ TEXT = Signatures(
             Active\ connections:\ \d | pool:\ ++\S++\s++process\ manager: | \{"pool":"[^"]*+","process\ manager"
           | (?:[^\n]*+\n)? (?:ServerVersion:\ Apache|Total\ Accesses:\ \d) | \#\ pxname,svname
           | \#\ (?:HELP|TYPE)\ [a-z]++_\w++\ | goroutine\ profile: | \{\s*+"cmdline":\ ?\[     # Prometheus, Go
-          | \{\s*+"contexts"\ ?:\ ?\{ .{0,200}? "(?:beans|mappings)" | \{"(?:threads":\[\{"threadName|traces":\[\{"timestamp)
+          | \{\s*+"contexts"\ ?:\ ?\{ .{0,200}? "(?:beans|mappings)"
+          | \{"(?:threads":\[\{"threadName|traces":\[\{"timestamp)
         """,
         LISTING: rb"(?:<\?xml[^>]*+>\s*+)? <ListBucketResult",
     }
@@ -91,7 +92,8 @@ TEXT = Signatures(
 REPOSITORY_FILES = Signatures(
     {
         REPOSITORY: rb"""
-            ref:\ refs/ | [0-9a-f]{40}\s | \#\ pack-refs | PACK\0 | \xfftOc | \x78[\x01\x5e\x9c\xda] | \[(?:core|remote|ui)
+            ref:\ refs/ | [0-9a-f]{40}\s | \#\ pack-refs | PACK\0 | \xfftOc | \x78[\x01\x5e\x9c\xda]
+          | \[(?:core|remote|ui)
           | Unnamed\ repository | \#\ git\ ls-files | \d{1,2}\n | revlogv1 | dotencode | share-safe | Bazaar
         """
     }
@@ -100,10 +102,14 @@ REPOSITORY_FILES = Signatures(
 TITLES = Signatures(
     {
         PHPINFO: rb"(?:PHP\ \d[\w.+~-]{0,60}+\ -\ )? phpinfo\(\)<",
-        LISTING: rb"(?:Index\ of|Directory\ [Ll]isting(?:\ [Ff]or)?|listing\ directory|Files\ within):?\ / | [\w.-]{1,80}+\ -\ /",
+        LISTING: rb"""
+            (?:Index\ of|Directory\ [Ll]isting(?:\ [Ff]or)?|listing\ directory|Files\ within):?\ /
+          | [\w.-]{1,80}+\ -\ /   # IIS
+        """,
         STATUS_PAGE: rb"""
-            (?: Apache\ Status | Server\ Information | Statistics\ Report\ for\ HAProxy | Symfony\ Profiler | /debug/pprof/
-              | Console\ //\ Werkzeug\ Debugger | PHP-FPM\ Status\ Page | /manager | Balancer\ Manager ) <
+            (?: Apache\ Status | Server\ Information | Statistics\ Report\ for\ HAProxy | Symfony\ Profiler
+              | /debug/pprof/ | Console\ //\ Werkzeug\ Debugger | PHP-FPM\ Status\ Page | /manager
+              | Balancer\ Manager ) <
           | Error\ log\ for\ /
         """,
     },

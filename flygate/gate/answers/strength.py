@@ -3,10 +3,7 @@
 import enum
 import re
 
-MIN_PASSWORD = 6  # Characters. Shorter values are mostly flags, types and numbers.
-MIN_PHRASE = 8  # Characters, for a password of letters alone.
-MIN_RANDOM = 16  # Characters. Programs make no shorter keys.
-MAX_RANDOM_RUN = 3.0  # Mean characters in a run of one kind. Base64 has about 2, and names in code over 3.5.
+from flygate.gate import tuning
 
 
 class Strength(enum.IntEnum):
@@ -19,7 +16,8 @@ class Strength(enum.IntEnum):
 
 _NO_VALUE = re.compile(
     rb"""(?xi)
-      ^ (?: \$[{(] | \$[a-z_]++$ | [%\#][{(] | %\w++%$ | \{ | < | \[ | %[sd] | [~^]\d++\. | _[A-Z] | \$\w++-> | @\w++@$ | __\w+__$ | \\ | ![a-z]++$
+      ^ (?: \$[{(] | \$[a-z_]++$ | [%\#][{(] | %\w++%$ | \{ | < | \[ | %[sd] | [~^]\d++\.
+          | _[A-Z] | \$\w++-> | @\w++@$ | __\w+__$ | \\ | ![a-z]++$
           | (?:\.{0,2}|~)/[a-z_.-]++(?:/|$) | [a-z]++:// | arn: | enc[\[(] | vault:            # Kept elsewhere
           | aiza | pk[_.] | (?:pi|seti|cs)_\w+_secret_ )                                       # Made for browsers
     | ^ (?: null | nil | none | true | false | yes | no | on | off | undefined | str(?:ing)? | required | optional
@@ -30,7 +28,9 @@ _NO_VALUE = re.compile(
     """
 )
 _MAKE_BELIEVE = re.compile(rb"(?i)passw|secret|token|^test|^demo|^foo|abcd|12345")
-_NAME_IN_CODE = re.compile(rb"_*+[A-Za-z]{2,}+\d{0,3}+(?:[_.:-]++[A-Za-z]++\d{0,3}+)++[,)]*+|[A-Z]?[a-z]++(?:[A-Z][a-z]{2,}+)*+[:,.?!)]*+")
+_NAME_IN_CODE = re.compile(
+    rb"_*+[A-Za-z]{2,}+\d{0,3}+(?:[_.:-]++[A-Za-z]++\d{0,3}+)++[,)]*+|[A-Z]?[a-z]++(?:[A-Z][a-z]{2,}+)*+[:,.?!)]*+"
+)
 _NUMBER = re.compile(rb"[\d.,:_-]++|0x[0-9a-fA-F]{1,8}+,?")
 _HEX = re.compile(rb"[0-9a-fA-F-]++")
 _RUN = re.compile(rb"[A-Z]?[a-z]++|[A-Z]++|\d++|.")
@@ -41,13 +41,13 @@ _LONG_RUN = re.compile(rb"[A-Za-z0-9]{20}")
 def strength_of(value: bytes) -> Strength:
     if _NO_VALUE.search(value):
         return Strength.NONE
-    if len(value) < MIN_PASSWORD or _NUMBER.fullmatch(value):
+    if len(value) < tuning.MIN_PASSWORD or _NUMBER.fullmatch(value):
         return Strength.WORD
     if _is_random(value):
-        return Strength.RANDOM if len(value) >= MIN_RANDOM else Strength.MIXED
+        return Strength.RANDOM if len(value) >= tuning.MIN_RANDOM else Strength.MIXED
     is_words = value.isalpha() or _NAME_IN_CODE.fullmatch(value)
     if is_words or _MAKE_BELIEVE.search(value):
-        return Strength.PHRASE if len(value) >= MIN_PHRASE else Strength.WORD
+        return Strength.PHRASE if len(value) >= tuning.MIN_PHRASE else Strength.WORD
     return Strength.MIXED
 
 
@@ -59,4 +59,4 @@ def _is_random(value: bytes) -> bool:
     words = re.split(rb"[_.:-]", value)
     if len(words) > 1 and _NAME_IN_CODE.fullmatch(value) and all(word.islower() or word.isupper() for word in words):
         return False
-    return len(value) < MAX_RANDOM_RUN * len(_RUN.findall(value))
+    return len(value) < tuning.MAX_RANDOM_RUN * len(_RUN.findall(value))

@@ -2,6 +2,7 @@
 
 import re
 
+from flygate.gate import tuning
 from flygate.gate.answers import places
 from flygate.gate.answers.grades import FIRST_BYTES, ORDINARY, Content, revealing, secret
 from flygate.gate.answers.passwords import Source, Text, has_password, has_url_with_password
@@ -11,9 +12,6 @@ from flygate.gate.answers.strength import Strength, strength_of
 SETTINGS = secret("a file of settings with a password or key")
 PASSWORD_HASHES = secret("a list of password hashes")
 
-OPENING = 300  # Bytes in which a feed or a schema says that it is one.
-MAX_PROSE = 0.25  # Of a text's bytes that are in sentences. Settings have theirs in comments.
-MIN_VARIABLES = 2  # Of the usual ones beside PATH. A crontab or a shell script sets one.
 
 _KEY_BLOCK = re.compile(
     rb"""(?x) -----BEGIN\ (?: [A-Z0-9\ ]{0,20}PRIVATE\ KEY(?:\ BLOCK)? | OpenVPN\ Static\ key\ V1 )-----
@@ -25,14 +23,22 @@ _HASH = re.compile(
     | [PH]\$[./\w]{31} ) | \$ (?<=pbkdf2_sha256\$) \d++\$\w++\$[\w+/]{40}"""
 )
 _OLD_HTPASSWD = re.compile(rb"[\w.@-]{1,64}+:\{S?SHA\}[\w+/]{26}")
-_VARIABLE = re.compile(rb"""(?:^|[\n"\[])(PATH|HOME|HOSTNAME|PWD|SHLVL|USER|LANG|DOCUMENT_ROOT|NODE_ENV)[="\]][:=> "]*+[\w/]""")
-_SQL = re.compile(rb"(?:--[ \n-]|/\*|(?:create|drop|lock) (?:table|database)|insert into|set \w|use [`\[\w]|begin|start trans|copy )")
+_VARIABLE = re.compile(
+    rb"""(?:^|[\n"\[])(PATH|HOME|HOSTNAME|PWD|SHLVL|USER|LANG|DOCUMENT_ROOT|NODE_ENV)[="\]][:=> "]*+[\w/]"""
+)
+_SQL = re.compile(
+    rb"(?:--[ \n-]|/\*|(?:create|drop|lock) (?:table|database)|insert into|set \w|use [`\[\w]|begin|start trans|copy )"
+)
 _ROWS = re.compile(rb"insert (?:ignore )?(?:into |\[)[^;]{1,600}?values|copy [^;]{1,600}? from stdin")
 _PEOPLE = re.compile(rb"user|account|customer|member|passw|email|session|order")
-_FOR_READING = re.compile(rb"""<(?:rss|feed|rdf:rdf|urlset|svg|xs:schema|xsd:schema|wsdl)|(?:openapi|swagger|asyncapi)"?\ ?:|json-schema\.org|jsonfeed\.org""")
+_FOR_READING = re.compile(
+    rb"""<(?:rss|feed|rdf:rdf|urlset|svg|xs:schema|xsd:schema|wsdl)"""
+    rb"""|(?:openapi|swagger|asyncapi)"?\ ?:|json-schema\.org|jsonfeed\.org"""
+)
 _SENTENCE = re.compile(rb"^[ >*-]{0,4}+[A-Za-z][a-z']*+,?(?: [A-Za-z(`][^\s=]*+){6,}+ ?$", re.MULTILINE)
 _LOG_LINE = re.compile(
-    rb"""(?mx) ^ [^\n]{0,60}? (?: \d{4}[-/]\d\d[-/]\d\d | \d\d[-/][A-Z][a-z]{2}[-/]\d{4} | [A-Z][a-z]{2}\ [\ \d]\d ) [\ T:]\d\d:\d\d
+    rb"""(?mx) ^ [^\n]{0,60}?
+      (?: \d{4}[-/]\d\d[-/]\d\d | \d\d[-/][A-Z][a-z]{2}[-/]\d{4} | [A-Z][a-z]{2}\ [\ \d]\d ) [\ T:]\d\d:\d\d
     | ^ (?: PHP\ (?:Warning|Notice|Fatal) | Traceback\ \( | \[?(?:ERROR|WARN|INFO|DEBUG) | \d++\ (?:verbose|info)\  )"""
 )
 _DOTENV_LINE = re.compile(rb"^(?:export )?[A-Z][A-Z0-9_]*+=", re.MULTILINE)
@@ -41,8 +47,16 @@ _DOTENV_LINE = re.compile(rb"^(?:export )?[A-Z][A-Z0-9_]*+=", re.MULTILINE)
 _BY_NAME = (
     (r"pgpass$", rb"(?m)^[^:\s#]++:[\d*]++:[^:\s]++:[^:\s]++:\S", SETTINGS),
     (r"htpasswd|htdigest", rb"(?m)^[\w.@-]++:\S{13}", PASSWORD_HASHES),
-    (r"_history$", rb"(?m)^(?:: \d++:0;)?(?:cd|ls|sudo|git|ssh|mysql|vim?|cat|select|use|import)\b", secret("a history of commands")),
-    (r"\.htaccess", rb"(?mi)^\s*+(?:Rewrite|<IfModule|<Files|Options|Auth|Deny|Require)", revealing("a web server's settings")),
+    (
+        r"_history$",
+        rb"(?m)^(?:: \d++:0;)?(?:cd|ls|sudo|git|ssh|mysql|vim?|cat|select|use|import)\b",
+        secret("a history of commands"),
+    ),
+    (
+        r"\.htaccess",
+        rb"(?mi)^\s*+(?:Rewrite|<IfModule|<Files|Options|Auth|Deny|Require)",
+        revealing("a web server's settings"),
+    ),
     (r"/\.ssh/", rb"(?m)^(?:\S++ )?(?:ssh-|ecdsa-)|^Host ", revealing("a list of SSH hosts or users")),
 )
 _NAMED_FILES = [(re.compile(name), re.compile(shape), content) for name, shape, content in _BY_NAME]
@@ -94,14 +108,18 @@ def _is_dump(text: Text, pattern: str) -> bool:
 
 def _is_environment(original: bytes) -> bool:
     names = set(_VARIABLE.findall(original))
-    return b"PATH" in names and len(names) > MIN_VARIABLES
+    return b"PATH" in names and len(names) > tuning.MIN_VARIABLES
 
 
 def _is_for_reading(text: Text, pattern: str) -> bool:
     """An article, a feed or an API's description, which only shows a secret."""
-    if places.is_of_document(pattern) or _FOR_READING.search(text.lowered, 0, OPENING) or b"\n```" in text.original:
+    if (
+        places.is_of_document(pattern)
+        or _FOR_READING.search(text.lowered, 0, tuning.TEXT_OPENING)
+        or b"\n```" in text.original
+    ):
         return True
-    return sum(map(len, _SENTENCE.findall(text.original))) > MAX_PROSE * len(text.original)
+    return sum(map(len, _SENTENCE.findall(text.original))) > tuning.MAX_PROSE * len(text.original)
 
 
 def _by_name(original: bytes, pattern: str) -> Content | None:
