@@ -1,20 +1,8 @@
-"""Keep scanners off a website and let readers in."""
+"""Keep scanners off a website and let readers in.
 
-import importlib
-from typing import TYPE_CHECKING, Any
+The names are in `__init__.pyi`. Each is imported on first use, so that `flygate --help` does not wait for numba.
+"""
 
-if TYPE_CHECKING:
-    from flygate.gate.gate import Gate
-    from flygate.gate.scoring.verdict import Verdict
-    from flygate.web.middleware import FlyGate
-    from flygate.web.wsgi import FlyGateWSGI
+import lazy_loader
 
-__all__ = ["FlyGate", "FlyGateWSGI", "Gate", "Verdict"]
-_HOMES = {"FlyGate": "web.middleware", "FlyGateWSGI": "web.wsgi", "Gate": "gate", "Verdict": "gate"}
-
-
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that `flygate --help` does not wait for numba."""
-    if name not in _HOMES:
-        raise AttributeError(f"module 'flygate' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"flygate.{_HOMES[name]}"), name)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,6 +9,7 @@ import pytest
 
 FILES = {
     "numbers_by_hand": """
+import collections
 import enum
 import numpy as np
 LIMIT = 2
@@ -18,6 +19,7 @@ TABLE = np.arange(5000)
 PAIRS = ((1, 2), (3, 4))
 class Colour(enum.IntEnum):
     RED = 6
+Span = collections.namedtuple("Span", "start end")
 """,
     "records": """
 import numpy as np
@@ -29,13 +31,13 @@ row_at = record_at(Row)
 """,
     "steps": """
 import numbers_by_hand
-from numbers_by_hand import LIMIT, PAIRS, TABLE, Colour
+from numbers_by_hand import LIMIT, PAIRS, TABLE, Colour, Span
 from records import row_at
 from flygate.jit import step
 def adding(amount):
     @step
     def add(number: int) -> int:
-        return number + amount
+        return Span(number, number + amount).end
     return add
 add = adding(7)
 @step
@@ -89,6 +91,7 @@ print("limit", limit())
         ("numbers_by_hand", "PAIRS =", "TABLE[2500] = 0\nPAIRS =", True),
         ("numbers_by_hand", "(3, 4)", "(4, 3)", True),
         ("numbers_by_hand", "RED = 6", "RED = 7", True),
+        ("numbers_by_hand", "start end", "end start", True),
         ("records", "first: I4", "first: I8", True),
         ("steps", "number + amount", "number - amount", True),
         ("steps", "adding(7)", "adding(8)", True),

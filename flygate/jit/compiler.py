@@ -33,7 +33,11 @@ _lock = threading.RLock()
 
 @functools.cache
 def compile_for(function: Callable[..., Any], signature: tuple[Any, ...], nogil: bool) -> Any:
-    """The machine code for these types of arguments, as a built-in function."""
+    """The machine code for these types of arguments, as a built-in function.
+
+    numba's manual leaves out the dispatcher's `compile` and `stats`. Through the dispatcher itself, a call with two
+    strings takes 2.5 µs, not 0.09.
+    """
     # numba names a cache's files after the function, so code that is made from anything else gets other files.
     function.__qualname__ = f"{function.__name__}_{fingerprint(function)}"
     with _lock, _compiler_on(), _collector_off():

@@ -62,6 +62,7 @@ class _Walk:
         self._seen.add(visit)
         self.constants.append(owner.__name__)
         if _is_ours(owner):
+            self.add(vars(owner).get("_fields"), names)  # A named tuple that a kernel makes.
             for name in names:
                 self.add(getattr(owner, name, None), names)
 

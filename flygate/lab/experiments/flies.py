@@ -34,7 +34,8 @@ def _read_out(codes: Cells, items: Rows, synapses: Levels, lost: Scores) -> Scor
     """The share of each item's response that is lost in each trial."""
     falls = np.zeros((len(codes), lost.shape[1]), np.float32)
     for item in items:
-        untaught, fall = np.float32(0), falls[item]
+        untaught = np.float32(0)
+        fall = falls[item]
         for cell in codes[item]:
             if synapses[cell]:
                 untaught += synapses[cell]
@@ -66,7 +67,8 @@ class Classic:
     def scores(self, trials: Sequence[Trial]) -> Scores:
         punishment = self._fall("MBON11", [trial.punished for trial in trials])
         if any(trial.rewarded for trial in trials):
-            punishment[punishment <= self._fall("MBON01", [trial.rewarded for trial in trials])] = 0
+            reward = self._fall("MBON01", [trial.rewarded for trial in trials])
+            punishment[punishment <= reward] = 0
         return punishment
 
     def novelty_codes(self) -> Cells:

@@ -14,15 +14,18 @@ from flygate.jit import kernel
 
 @kernel
 def _encode_all(wiring: int, text: NDArray[np.uint8], starts: NDArray[np.int64]) -> Cells:
-    cells, code = np.empty((len(starts) - 1, ACTIVE_CELLS), np.int16), np.empty(GROUPS, np.uint32)
+    cells = np.empty((len(starts) - 1, ACTIVE_CELLS), np.int16)
+    code = np.empty(GROUPS, np.uint32)
     for odour in range(len(cells)):
         encode(wiring_at(wiring), text, starts[odour], starts[odour + 1], code)
         found = 0
         for group in range(GROUPS):
             bits = np.int64(code[group])
             while bits:
-                cells[odour, found] = LANES * group + count_bits((bits & -bits) - 1)
-                bits, found = bits & (bits - 1), found + 1
+                lowest = bits & -bits
+                cells[odour, found] = LANES * group + count_bits(lowest - 1)
+                bits -= lowest
+                found += 1
     return cells
 
 
@@ -39,7 +42,8 @@ class Odours:
 
     def __init__(self, texts: Sequence[str]) -> None:
         encoded = list(map(as_bytes, texts))
-        self._text, self._starts = np.frombuffer(b"".join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)])
+        self._text = np.frombuffer(b"".join(encoded), np.uint8)
+        self._starts = np.cumsum([0, *map(len, encoded)])
 
     def cells(self, fly: Fly) -> Cells:
         return _encode_all(fly.wiring.address, self._text, self._starts)

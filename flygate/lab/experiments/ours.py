@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from flygate.brain.blocks import record_at
+from flygate.brain.blocks import F8, I8, Record, record_at
 from flygate.brain.fly import Cells, Fly
 from flygate.gate.request.innate import Nose, nose_at, sniff_whiff
 from flygate.gate.request.whiffs import new_whiffs, split
@@ -28,21 +28,31 @@ from flygate.lab.experiments.odours import Odours
 
 NOW = 1e9
 
-_TRIAL = np.dtype([("shelf", "i8"), ("likeness", "f8")])
-_TRIAL_BYTES, _trial_at = _TRIAL.itemsize, record_at(_TRIAL)
+
+class _Reading(Record):
+    """One path's likeness to one trial's lessons."""
+
+    shelf: I8
+    likeness: F8
+
+
+_READING_BYTES = _Reading.dtype.itemsize
+_reading_at = record_at(_Reading)
 
 
 @entry
-def _read_out(site_address: int, pattern: bytes, trials: int, count: int) -> float:
+def _read_out(site_address: int, pattern: bytes, readings: int, count: int) -> float:
     """The gate's steps, with the path smelled once for all trials. Returns its oddness."""
-    site, whiffs, path = site_at(site_address), new_whiffs(), new_recollection()
+    site = site_at(site_address)
+    whiffs = new_whiffs()
+    path = new_recollection()
     split(pattern, whiffs)
     for number in range(whiffs.count):
         odour = sniff_whiff(nose_at(site.nose), whiffs, number)
         recollect(path, whiffs, number, odour, familiarity(site, odour))
     for number in range(count):
-        trial = _trial_at(trials + _TRIAL_BYTES * number)
-        trial.likeness = recognise(trial.shelf, path)[1]
+        reading = _reading_at(readings + _READING_BYTES * number)
+        reading.likeness = recognise(reading.shelf, path)[1]
     return oddness_of(path)
 
 
@@ -52,7 +62,8 @@ class Ours:
     avoids_above = float(np.nextafter(np.float32(LOOKALIKE), 0))
 
     def __init__(self, corpus: Corpus, noses: Sequence[Nose]) -> None:
-        self.index, self._corpus = corpus.page_index, corpus
+        self.index = corpus.page_index
+        self._corpus = corpus
         self.sites = [Site(nose, np.zeros(0, np.float32), _visitors(), lambda *_: None) for nose in noses]
         for site, pages in zip(self.sites, corpus.sites, strict=True):
             for pattern in corpus.page_pattern[pages.known]:
@@ -73,17 +84,21 @@ class Ours:
 
     def novelty_codes(self) -> Cells:
         corpus = self._corpus
-        patterns = corpus.patterns_of(np.unique(corpus.request_index, return_index=True)[1])
+        _, first_rows = np.unique(corpus.request_index, return_index=True)
+        patterns = corpus.patterns_of(first_rows)
         ending = functools.cache(functools.partial(novelty_whiff, ""))  # A robot's name is slow to find.
         whiffs = [pattern + ending(agent) for pattern, (_, agent) in zip(patterns, corpus.requests, strict=True)]
         return Odours(whiffs).cells(self.sites[0].nose.fly)
 
     def _read(self, trials: Sequence[Trial]) -> tuple[Scores, Scores]:
-        corpus, readings = self._corpus, np.zeros(len(trials), _TRIAL)
-        shelves = {nose: [self.shelf(nose, trial) for trial in trials] for nose in {site.nose for site in self.sites}}
+        corpus = self._corpus
+        readings = np.zeros(len(trials), _Reading.dtype)
+        noses = {site.nose for site in self.sites}
+        shelves = {nose: [self.shelf(nose, trial) for trial in trials] for nose in noses}
         oddness = np.zeros(len(corpus.page_pattern), np.float32)
         scores: NDArray[np.float32] = np.zeros((len(oddness), len(trials)), np.float32)
-        address, likeness = readings.ctypes.data, readings["likeness"]
+        address = readings.ctypes.data
+        likeness = readings["likeness"]
         for site, pages in zip(self.sites, corpus.sites, strict=True):
             readings["shelf"] = [shelf.address for shelf in shelves[site.nose]]
             for page, pattern in zip(pages.new.tolist(), corpus.page_pattern[pages.new].tolist(), strict=True):
@@ -94,9 +109,12 @@ class Ours:
 
 def trained_on_first_halves(corpus: Corpus, fly: Fly) -> Nose:
     """The shipped weights fit only the real wiring, so wirings are compared with weights from the logs themselves."""
-    trainer, rows = InnateTrainer(fly), np.flatnonzero(~corpus.scored)
-    examples = np.unique(np.column_stack([corpus.pattern_index[rows], ~corpus.is_reader[rows]]), axis=0).tolist()
-    return Nose(fly, trainer.fit([(trainer.path(corpus.patterns[at]), float(probe), 1.0) for at, probe in examples]))
+    trainer = InnateTrainer(fly)
+    rows = np.flatnonzero(~corpus.scored)
+    labelled = np.column_stack([corpus.pattern_index[rows], ~corpus.is_reader[rows]])
+    different = np.unique(labelled, axis=0).tolist()
+    examples = [(trainer.path(corpus.patterns[at]), float(is_probe), 1.0) for at, is_probe in different]
+    return Nose(fly, trainer.fit(examples))
 
 
 @functools.cache

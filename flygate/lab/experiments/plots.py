@@ -33,7 +33,8 @@ def _bars(
     margins: Mapping[str, Sequence[float]] | None = None,
 ) -> None:
     figure = Figure(figsize=(8, 4.5), layout="constrained")
-    axes, height = figure.subplots(), 0.8 / len(series)
+    axes = figure.subplots()
+    height = 0.8 / len(series)
     for at, (name, shares) in enumerate(series.items()):
         places = [row - 0.4 + height * (at + 0.5) for row in range(len(shares))]
         bars = axes.barh(places, list(shares.values()), height, xerr=margins[name] if margins else None, label=name)

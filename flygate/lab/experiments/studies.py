@@ -19,9 +19,13 @@ from flygate.lab.experiments.flies import Classic, Judge, Scores, Trial
 from flygate.lab.experiments.ours import Ours, trained_on_first_halves
 from flygate.lab.progress import Track
 
-CHOICES, WIRING_SEEDS = 25, 10
-FALSE_ALARMS = 0.001
-PUNISHMENTS, REWARDS, ROBOTS_SHOWN = 6, 3, 6
+CHOICES = 25  # Each figure is a mean over this many draws of what is punished.
+WIRING_SEEDS = 10
+FALSE_ALARMS = 0.001  # The share of readers at which recall is measured.
+PUNISHMENTS = 6
+REWARDS = 3
+ROBOTS_SHOWN = 6
+ODOURS_A_DRAW = 200  # More than it takes to depress half of α'3.
 NOVEL = 0.8  # The share of an untaught response above which α'3 raises an alarm.
 
 Report = dict[str, Any]
@@ -30,7 +34,8 @@ Shares = NDArray[np.float64]
 
 def run(corpus: Corpus, noses: Sequence[Nose], seed: int, wiring: bool, track: Track) -> Report:
     """Each log is smelled by its own nose, so that its innate weights can have been trained without it."""
-    rng, circuit = np.random.default_rng(seed), noses[0].fly.circuit
+    rng = np.random.default_rng(seed)
+    circuit = noses[0].fly.circuit
     single = OnePunishment(corpus, rng)
     six = several_punishments(corpus, rng)
     report: Report = {
@@ -39,7 +44,8 @@ def run(corpus: Corpus, noses: Sequence[Nose], seed: int, wiring: bool, track: T
         "choices": CHOICES,
         **{part: {} for part in ("novelty", "one_punishment", "recall", "six_punishments", "then_three_rewards")},
     }
-    classic, ours = Classic(corpus, circuit), Ours(corpus, noses)
+    classic = Classic(corpus, circuit)
+    ours = Ours(corpus, noses)
     flies: dict[str, Classic | Ours] = {"classic": classic, "ours": ours}
     judges: dict[str, Judge] = {**flies, **baselines(corpus, classic, ours)}
     alarms: dict[str, ArrayLike] = {"0.1%": FALSE_ALARMS}
@@ -55,7 +61,8 @@ def run(corpus: Corpus, noses: Sequence[Nose], seed: int, wiring: bool, track: T
         report["then_three_rewards"][name] = breakdown(corpus, fly, six)
     report["controls"] = single.controls(ours, scores["ours"])
     for name, judge in track(list(judges.items()), "baselines"):
-        recalls = single.recalls(judge, scores.pop(name) if name in flies else judge.scores(single.trials), alarms)
+        own_scores = scores.pop(name) if name in flies else judge.scores(single.trials)
+        recalls = single.recalls(judge, own_scores, alarms)
         report["recall"][name] = {level: single.by_family(recall) for level, recall in recalls.items()}
     if wiring:
         report["wiring"] = compare_wirings(corpus, classic, single, seed, track)
@@ -66,7 +73,8 @@ def share_of(rows: Rows, judge: Judge, flagged: NDArray[np.bool_]) -> Shares:
     """For each trial, the share of these requests that is flagged."""
     counts = np.bincount(judge.index[rows])
     items = np.flatnonzero(counts)
-    return np.asarray((counts[items].astype(np.float32) @ flagged[items]).astype(float) / max(len(rows), 1))
+    flagged_requests = counts[items].astype(np.float32) @ flagged[items]
+    return np.asarray(flagged_requests, float) / max(len(rows), 1)
 
 
 class OnePunishment:
@@ -89,26 +97,31 @@ class OnePunishment:
         items = judge.index[self._readers]
         # Of the readers that score 0 in every trial, one stands for all.
         items = items[np.asarray(scores.any(axis=1))[items]]
-        ranked = np.zeros((scores.shape[1], len(items) + (len(items) < len(self._readers))), np.float32)
+        stand_ins = 1 if len(items) < len(self._readers) else 0
+        ranked = np.zeros((scores.shape[1], len(items) + stand_ins), np.float32)
         ranked[:, : len(items)] = scores[items].T
         ranked.sort()
         recalls = {}
         for level, share in alarms.items():
             allowed = np.minimum(np.multiply(share, len(self._readers)) + 1e-6, ranked.shape[1] - 1).astype(int)
-            recalls[level] = self.avoided(judge, scores, ranked[np.arange(len(ranked)), -1 - allowed])[0]
+            thresholds = ranked[np.arange(len(ranked)), -1 - allowed]
+            recalls[level], _ = self.avoided(judge, scores, thresholds)
         return recalls
+
+    def recall(self, judge: Judge, scores: Scores) -> Shares:
+        """At the usual share of readers."""
+        return self.recalls(judge, scores, {"usual": FALSE_ALARMS})["usual"]
 
     def controls(self, ours: Ours, scores: Scores) -> Report:
         """How much of our recall needs the right lesson, or any lesson."""
         numbers = np.arange(len(self.trials))
-        others = (numbers + CHOICES * (1 + numbers % max(len(self.later) - 1, 1))) % len(numbers)
+        families_ahead = 1 + numbers % max(len(self.later) - 1, 1)
+        others = (numbers + CHOICES * families_ahead) % len(numbers)
         controls = {
             "another family's lesson": scores[:, others],
             "innate smell, no lesson": np.repeat(ours.oddness[:, None], len(self.trials), axis=1),
         }
-        return {
-            name: self.by_family(self.recalls(ours, each, {"": FALSE_ALARMS})[""]) for name, each in controls.items()
-        }
+        return {name: self.by_family(self.recall(ours, each)) for name, each in controls.items()}
 
     def by_family(self, shares: ArrayLike) -> dict[str, float]:
         means = np.reshape(shares, (-1, CHOICES)).mean(axis=1)
@@ -117,7 +130,8 @@ class OnePunishment:
 
 def several_punishments(corpus: Corpus, rng: np.random.Generator) -> list[Trial]:
     """One probe from each of the largest families, and then one request from each of the commonest kinds of reader."""
-    families, robots = list(corpus.punishable.values()), corpus.robot[corpus.background]
+    families = list(corpus.punishable.values())
+    robots = corpus.robot[corpus.background]
     kinds = [corpus.background[robots == name] for name, _ in Counter(robots).most_common(REWARDS)]
 
     def draw(groups: Sequence[Rows], count: int) -> list[int]:
@@ -128,30 +142,34 @@ def several_punishments(corpus: Corpus, rng: np.random.Generator) -> list[Trial]
 
 def breakdown(corpus: Corpus, fly: Classic | Ours, trials: Sequence[Trial]) -> Report:
     avoided = fly.scores(trials) > fly.avoids_above
-    readers, probes, robots = corpus.readers, corpus.probes, corpus.robot[corpus.readers]
+    readers = corpus.readers
+    probes = corpus.probes
+    robots = corpus.robot[readers]
 
     def share(rows: Rows) -> float | None:
         return float(share_of(rows, fly, avoided).mean()) if len(rows) else None
 
-    elsewhere = np.concatenate(
+    without_wordpress = np.concatenate(
         [np.full(len(rows), not corpus.runs_wordpress(name)) for name, rows in corpus.logs.items()]
     )
     return {
         "probes": share(probes),
-        "probes_without_wordpress": share(probes[elsewhere[probes]]),
+        "probes_without_wordpress": share(probes[without_wordpress[probes]]),
         "readers": share(readers),
-        "readers_without_wordpress": share(readers[elsewhere[readers]]),
+        "readers_without_wordpress": share(readers[without_wordpress[readers]]),
         "by_family": {name: share(probes[corpus.family[probes] == name]) for name in corpus.punishable},
         "by_robot": {name: share(readers[robots == name]) for name, _ in Counter(robots).most_common(ROBOTS_SHOWN)},
     }
 
 
 def novelty(corpus: Corpus, circuit: Circuit, codes: Cells, rng: np.random.Generator) -> Report:
-    odours = codes[rng.integers(len(codes), size=CHOICES * 200)]
+    odours = codes[rng.integers(len(codes), size=CHOICES * ODOURS_A_DRAW)]
     needed = [_odours_to_halve(circuit, np.unique(draw, axis=0), rng) for draw in np.split(odours, CHOICES)]
-    alarms, days = np.zeros(len(corpus.times), bool), 0.0
+    alarms = np.zeros(len(corpus.times), bool)
+    days = 0
     for rows in filter(len, corpus.logs.values()):
-        alarms[rows] = Compartment(circuit).meet(codes[corpus.request_index[rows]], corpus.times[rows]) > NOVEL
+        responses = Compartment(circuit).meet(codes[corpus.request_index[rows]], corpus.times[rows])
+        alarms[rows] = responses > NOVEL
         days += len(np.unique(corpus.times[rows] // DAY))
     return {
         "odours_to_halve": None if None in needed else float(np.mean(np.array(needed))),
@@ -184,9 +202,9 @@ def compare_wirings(corpus: Corpus, classic: Classic, single: OnePunishment, see
         }
         for name, fly in flies.items():
             scores = fly.scores(single.trials)
-            recall = single.recalls(fly, scores, {"": FALSE_ALARMS})[""]
-            measures = *single.avoided(fly, scores, fly.avoids_above), recall
-            found[name].setdefault(wiring, []).append([float(each.mean()) for each in measures])
+            avoided, readers = single.avoided(fly, scores, fly.avoids_above)
+            means = [float(each.mean()) for each in (avoided, readers, single.recall(fly, scores))]
+            found[name].setdefault(wiring, []).append(means)
     return {name: {wiring: _intervals(runs) for wiring, runs in own.items()} for name, own in found.items()}
 
 
@@ -194,7 +212,10 @@ def _intervals(runs: list[list[float]]) -> Report:
     """Each measure's mean, and half the width of its 95% interval by Student's t."""
     from scipy.special import stdtrit  # Slow to import.
 
-    means, seeds = np.mean(runs, axis=0), len(runs)
-    margins = stdtrit(seeds - 1, 0.975) * np.std(runs, axis=0, ddof=1) / np.sqrt(seeds) if seeds > 1 else 0 * means
+    seeds = len(runs)
+    means = np.mean(runs, axis=0)
+    margins = np.zeros_like(means)
+    if seeds > 1:
+        margins = stdtrit(seeds - 1, 0.975) * np.std(runs, axis=0, ddof=1) / np.sqrt(seeds)
     pairs = zip(("avoided", "readers", "recall"), means.tolist(), margins.tolist(), strict=True)
     return {name: {"mean": mean, "margin": margin} for name, mean, margin in pairs}
