@@ -201,3 +201,42 @@ MAX_SCRIPT_LINE = 500  # Bytes. A script with a longer first line was built for 
 TEXT_OPENING = 300  # Bytes in which a feed or a schema says that it is one.
 MAX_PROSE = 0.25  # Share of a text's bytes that are in sentences. Settings have theirs in comments.
 MIN_VARIABLES = 2  # Of an environment's usual ones, beside PATH. A crontab or a shell script sets one.
+
+# Listing an address for firewalls.
+PROBES_WINDOW = 10.0 * MINUTE  # Seconds within which the denials of one address add up.
+SECRETS_TO_LIST = 3  # Different secrets. A reader may follow one bad link, or two.
+GUESSES_TO_LIST = 12  # Different paths that were denied on a guess, which may be wrong.
+HELD_ATTEMPTS_TO_LIST = 30  # Sign-ins after the gate has said to wait. A person has stopped by then.
+HELD_ATTEMPTS_WINDOW = 1.0 * HOUR  # Seconds within which those add up. Guessers are slower than scanners.
+LISTED_FOR = 4.0 * HOUR  # Seconds. As long as CrowdSec's bans, which its bouncers' users expect.
+LISTINGS_SETTLE = 2.0  # Seconds in which a worker that has readers at an address can object.
+CLOCK_SLACK = 1.0  # Seconds by which workers' clocks may differ.
+CHECKS_PER_REVIEW = 100  # Listings that one review checks for new readers, so that it stays short.
+ENDED_KEPT = 1.0 * HOUR  # Seconds after a listing's end in which bouncers hear of that, and it does not return.
+BOUNCERS_LAST = 7.0 * DAY  # Seconds after the last sign of a bouncer for which ended listings are still stored.
+ANNOUNCE_BOUNCERS_EVERY = 1.0 * HOUR  # Seconds. They poll far more often than the memory needs to hear of them.
+
+# Proofs that a robot is what it claims.
+GENUINE_LASTS = 1.0 * DAY  # Seconds for which an answer from DNS stands. Robots seldom move.
+IMPOSTOR_LASTS = 1.0 * HOUR  # Seconds. A new crawler's name may be published late.
+UNKNOWN_LASTS = 30.0  # Seconds. An outage of DNS should be over soon.
+DNS_TIMEOUT = 3.0  # Seconds for one question. A thread waits for it, and no request.
+DNS_THREADS = 4  # Threads. A flood of impostors must not become a flood of look-ups.
+READ_RANGES_EVERY = 1.0 * MINUTE  # Seconds between two readings of a file, so that a new download counts soon.
+
+# Password guessing.
+FAILURES_TO_HOLD = 10  # Failures. Twice what a person who mistypes needs.
+FIRST_HOLD = 1.0 * MINUTE  # Seconds. It costs a person little.
+HOLD_GROWTH = 4  # Factor from one hold to the next.
+LONGEST_HOLD = 4.0 * HOUR  # Seconds. It leaves a guesser a handful of tries a day.
+FAILURES_KEPT = 1.0 * DAY  # Seconds after an address's last attempt: several of the longest holds.
+QUICK_SIGN_IN = 10.0  # Seconds between attempts. A person who types, or reads the answers, seldom keeps that up.
+QUICK_POLL = 2.0  # Seconds. A device that waits for its owner's consent asks for a token every five (RFC 8628).
+SLOW_FAILURE = 1 / 3  # Failures that a slower attempt adds, if a person or a sound program may have made it.
+FORGIVE_DOUBTFUL_EVERY = 15.0 * MINUTE  # Seconds for each such failure, so that a monitor's sign-ins never add up.
+FORGIVE_PLAIN_EVERY = 6.0 * HOUR  # Seconds for each plain failure, so that daily typing errors never add up.
+SMALLEST_FORM = 1000  # Bytes. A smaller answer may be a token, and so a success. A form is larger, even compressed.
+SAME_SIZE_WITHIN = 0.05  # Share. A form that is shown again differs by its tokens and the name that it echoes.
+STALE_CREDENTIALS = 8  # Refused credentials whose repeats do not count. An app may take turns with several.
+CROWD_NOTICED_AT = 3  # Failures of different visitors from which it is noted who else is served at the address.
+LOG_SLACK = 5.0  # Seconds by which a log's time may be later than the request's.

@@ -3,6 +3,7 @@
 A `visitor` is a keyed hash of the address and then one of the User-Agent. A `door` is a keyed hash too.
 """
 
+import enum
 from typing import Annotated
 
 import msgspec
@@ -11,12 +12,26 @@ ADDRESS_DIGITS = 16  # With which a visitor's key begins.
 NO_CREDENTIALS = -1
 UNKNOWN_CREDENTIALS = -2  # A log says only that there were some.
 
-Time = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
-Weight = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+class Sign(enum.StrEnum):
+    """How much an answer that is given again looks like a failure."""
+
+    PLAIN = "plain"  # A refused password, or the form again for a client that reads nothing.
+    DOUBTFUL = "doubtful"  # A failure that a person or a sound program may have.
+    MAYBE_SUCCESS = "maybe-success"  # A redirect, or an answer as small as a token.
+    POLL = "poll"  # A refusal where programs wait for a token.
+
+
+class Proof(enum.IntEnum):
+    """What a visitor was served, from the least telling to the most."""
+
+    FORM = 1
+    PAGE = 2
+    CALL = 3  # Something that it asked for with credentials.
 
 
 class _Event(msgspec.Struct, frozen=True, array_like=True, tag=str.lower):
-    time: Time
+    time: Annotated[float, msgspec.Meta(ge=0, le=1e12)]
     visitor: str
 
     @property
@@ -28,26 +43,20 @@ class Attempt(_Event, frozen=True):
     """An answer at a door that may be a failure."""
 
     door: str
+    sign: Sign
     status: int
-    size: int
-    credentials: int  # Two bytes of a keyed hash: enough to notice a repeat, and too little to test a password by.
-    quick_weight: Weight
-    slow_weight: Weight
-    quick_within: Time
-
-
-class Accepted(_Event, frozen=True):
-    """The door has accepted the visitor's credentials."""
-
-    door: str
+    size: Annotated[int, msgspec.Meta(ge=0, le=2**62)] = 0
+    # Two bytes of a keyed hash: enough to notice a repeat, and too little to test a password by.
+    credentials: int = NO_CREDENTIALS
 
 
 class Served(_Event, frozen=True):
-    only_the_form: bool
+    proof: Proof
+    accepted_at: str = ""  # The door, if it has accepted credentials that were new.
 
 
 class Forgotten(_Event, frozen=True):
     """An operator has lifted all that was held against the address."""
 
 
-Event = Attempt | Accepted | Served | Forgotten
+Event = Attempt | Served | Forgotten

@@ -2,78 +2,76 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from flygate.gate.guessing.events import NO_CREDENTIALS, UNKNOWN_CREDENTIALS, Accepted, Attempt, Served
+from flygate.gate import tuning
+from flygate.gate.guessing.events import NO_CREDENTIALS, UNKNOWN_CREDENTIALS, Attempt, Proof, Served, Sign
 
-# Failures before a hold: twice what a person who mistypes needs.
-MAX_FAILURES = 10
-# Seconds. The first hold costs a person little, and the fifth leaves a guesser a handful of tries a day.
-FIRST_HOLD = 60.0
-LONGEST_HOLD = 4 * 3600.0
-HOLD_GROWTH = 4
-# Seconds without an attempt for each failure that is forgiven, so that daily typing errors never add up.
-FORGIVE_EVERY = 3600.0
-# Of an answer's size. A page that is shown again differs by its tokens, the echoed name and their compression.
-SAME_SIZE_WITHIN = 0.05
-# Credentials. An app may take turns with several stale tokens.
-REFUSALS_REMEMBERED = 8
-# For each address: pairs of a visitor and a door, and visitors that were served. They bound the memory.
+# For each address: pairs of a visitor and a door, and visitors that were served.
 MAX_TALLIES = 16
-MAX_SERVED = 32
-# Failures of different visitors from which it is noted who else is served at the address.
-CROWD_NOTICED_AT = 3
+MAX_SERVED = 64
+
+
+class _Pace(NamedTuple):
+    quick_within: float  # An attempt so soon after the last is a whole failure.
+    slow_weight: float
+    forgive_every: float
+
+
+_PACES = {
+    Sign.PLAIN: _Pace(tuning.QUICK_SIGN_IN, 1.0, tuning.FORGIVE_PLAIN_EVERY),
+    Sign.DOUBTFUL: _Pace(tuning.QUICK_SIGN_IN, tuning.SLOW_FAILURE, tuning.FORGIVE_DOUBTFUL_EVERY),
+    Sign.MAYBE_SUCCESS: _Pace(tuning.QUICK_SIGN_IN, 0.0, tuning.FORGIVE_DOUBTFUL_EVERY),
+    Sign.POLL: _Pace(tuning.QUICK_POLL, 0.0, tuning.FORGIVE_DOUBTFUL_EVERY),
+}
 
 
 @dataclass(slots=True)
 class Tally:
+    since: float = 0.0
     failures: float = 0.0
     holds: int = 0
     held_until: float = 0.0
     failures_while_held: int = 0
     last: Attempt | None = None
     refused: tuple[int, ...] = ()
-
-    @property
-    def is_from_log(self) -> bool:
-        """Then its failures may all be repeats of one stale token."""
-        return self.last is not None and self.last.credentials == UNKNOWN_CREDENTIALS
-
-    @property
-    def is_of_form(self) -> bool:
-        return self.last is not None and self.last.credentials == NO_CREDENTIALS
+    success: Attempt | None = None  # An answer that has turned out to be one.
 
     def wait(self, now: float) -> int:
-        """In seconds."""
+        """In seconds. A clock that was wrong holds nobody for long."""
         left = self.held_until - now
-        return math.ceil(left) if 0 < left <= 2 * LONGEST_HOLD else 0  # A clock that was wrong holds nobody for long.
+        return math.ceil(left) if 0 < left <= 2 * tuning.LONGEST_HOLD else 0
 
     def count(self, attempt: Attempt) -> None:
-        if attempt.credentials in self.refused:
+        is_success = self.success is not None and _is_same_answer(attempt, self.success)
+        if is_success or attempt.credentials in self.refused:
             return
         if self.wait(attempt.time):
             self.failures_while_held += 1
             return
         if attempt.credentials >= 0:
-            self.refused = (attempt.credentials, *self.refused)[:REFUSALS_REMEMBERED]
+            self.refused = (attempt.credentials, *self.refused)[: tuning.STALE_CREDENTIALS]
+        if not self.failures:
+            self.since = attempt.time
         self.failures = max(self.failures + self._change_by(attempt), 0.0)
         self.last = attempt
-        if self.failures >= MAX_FAILURES:
+        if round(self.failures) >= tuning.FAILURES_TO_HOLD:
             self._hold(attempt.time)
 
     def _change_by(self, attempt: Attempt) -> float:
         if self.last is None:
-            return attempt.quick_weight
+            return 1.0
+        pace = _PACES[attempt.sign]
         pause = abs(attempt.time - max(self.last.time, self.held_until))
-        forgiven = min(pause // FORGIVE_EVERY, self.failures)
+        forgiven = min(pause / pace.forgive_every, self.failures)
         if not _is_same_answer(attempt, self.last):  # It may be a success.
             return -1 - forgiven
-        weight = attempt.quick_weight if pause <= attempt.quick_within else attempt.slow_weight
-        return weight - forgiven
+        return 1.0 if pause <= pace.quick_within else pace.slow_weight - forgiven
 
     def _hold(self, now: float) -> None:
-        self.held_until = now + min(FIRST_HOLD * HOLD_GROWTH**self.holds, LONGEST_HOLD)
-        self.holds = min(self.holds + 1, MAX_FAILURES)
-        self.failures = MAX_FAILURES - 1  # The next failure earns the next hold.
+        self.held_until = now + min(tuning.FIRST_HOLD * tuning.HOLD_GROWTH**self.holds, tuning.LONGEST_HOLD)
+        self.holds = min(self.holds + 1, tuning.FAILURES_TO_HOLD)
+        self.failures = tuning.FAILURES_TO_HOLD  # So the next failure earns the next hold.
 
 
 class AddressTallies:
@@ -87,7 +85,7 @@ class AddressTallies:
         self.last_attempt = 0.0
         self.crowd = Tally()
         self.tallies: dict[tuple[str, str], Tally] = {}  # By visitor and door.
-        self._served_only_the_form: dict[str, bool] = {}  # By visitor.
+        self._proofs: dict[str, Proof] = {}  # By visitor.
 
     @property
     def is_empty(self) -> bool:
@@ -95,11 +93,9 @@ class AddressTallies:
 
     def crowd_wait(self, visitor: str, now: float) -> int:
         """It is for strangers. Opening the form makes a visitor no stranger, until too many such have failed."""
-        only_the_form = self._served_only_the_form.get(visitor)
-        if only_the_form is None:
-            return self.crowd.wait(now)
-        is_form_abused = self.crowd.failures_while_held >= MAX_FAILURES
-        return self.crowd.wait(now) if only_the_form and is_form_abused else 0
+        is_form_abused = self.crowd.failures_while_held >= tuning.FAILURES_TO_HOLD
+        needed = Proof.PAGE if is_form_abused else Proof.FORM
+        return 0 if self._proofs.get(visitor, 0) >= needed else self.crowd.wait(now)
 
     def count(self, attempt: Attempt) -> None:
         self.last_attempt = attempt.time
@@ -112,45 +108,47 @@ class AddressTallies:
                 self.crowd.count(attempt)
         self.tallies[key].count(attempt)
 
-    def accept(self, accepted: Accepted) -> None:
-        self._clear((accepted.visitor, accepted.door))
-
-    def is_news(self, served: Served) -> bool:
-        """Whether `serve` would change anything that matters."""
-        return bool(self._cleared_by(served)) or self._raises_standing(served)
+    def is_changed_by(self, served: Served) -> bool:
+        return self._is_new_proof(served) or bool(self._cleared_by(served))
 
     def serve(self, served: Served) -> None:
-        if self._raises_standing(served):
-            self._served_only_the_form[served.visitor] = served.only_the_form
-            if len(self._served_only_the_form) > MAX_SERVED:
-                del self._served_only_the_form[next(iter(self._served_only_the_form))]
+        if self._is_new_proof(served):
+            self._proofs[served.visitor] = served.proof
+            if len(self._proofs) > MAX_SERVED:
+                del self._proofs[next(iter(self._proofs))]
         for key in self._cleared_by(served):
-            self._clear(key)
+            tally = self.tallies.pop(key)
+            if _shows_success(served, tally):  # Its calls and its sign-ins may reach different workers.
+                self.tallies[key] = Tally(success=tally.last)
+            elif tally.holds:  # So that the next one is still longer.
+                self.tallies[key] = Tally(holds=tally.holds)
+            self.crowd.failures = 0.0
+            self.crowd.failures_while_held = 0
 
-    def _raises_standing(self, served: Served) -> bool:
-        if self.crowd.failures < CROWD_NOTICED_AT and not self.crowd.holds:
-            return False
-        only_the_form = self._served_only_the_form.get(served.visitor)
-        return only_the_form is None or (only_the_form and not served.only_the_form)
+    def _is_new_proof(self, served: Served) -> bool:
+        has_crowd = self.crowd.failures >= tuning.CROWD_NOTICED_AT or self.crowd.holds > 0
+        return has_crowd and served.proof > self._proofs.get(served.visitor, 0)
 
     def _cleared_by(self, served: Served) -> list[tuple[str, str]]:
-        """Being served something else shows that a POST may have succeeded. It lifts no hold."""
-        if served.only_the_form:
-            return []
-        own = ((key, tally) for key, tally in self.tallies.items() if key[0] == served.visitor and tally.is_of_form)
-        return [key for key, tally in own if not tally.wait(served.time)]
+        own = (key for key in self.tallies if key[0] == served.visitor)
+        return [key for key in own if _clears(served, key[1], self.tallies[key])]
 
-    def _clear(self, key: tuple[str, str]) -> None:
-        tally = self.tallies.pop(key, None)
-        if tally is None:
-            return
-        if tally.holds:  # So that the next one is still longer.
-            self.tallies[key] = Tally(holds=tally.holds)
-        self.crowd.failures = 0.0
-        self.crowd.failures_while_held = 0
+
+def _clears(served: Served, door: str, tally: Tally) -> bool:
+    """Being served something else shows that a POST may have succeeded, but a mere page lifts no hold."""
+    if tally.last is None:
+        return False
+    if door == served.accepted_at or _shows_success(served, tally):
+        return True
+    is_of_form = tally.last.credentials == NO_CREDENTIALS
+    return is_of_form and served.proof > Proof.FORM and not tally.wait(served.time)
+
+
+def _shows_success(served: Served, tally: Tally) -> bool:
+    return served.proof is Proof.CALL and tally.last is not None and tally.last.sign is Sign.MAYBE_SUCCESS
 
 
 def _is_same_answer(attempt: Attempt, last: Attempt) -> bool:
     if {attempt.status, last.status} <= {401, 403}:  # A failure, whatever its words.
         return True
-    return attempt.status == last.status and abs(attempt.size - last.size) <= SAME_SIZE_WITHIN * last.size
+    return attempt.status == last.status and abs(attempt.size - last.size) <= tuning.SAME_SIZE_WITHIN * last.size

@@ -1,0 +1,70 @@
+"""How a request tries to sign in, if at all."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
+
+from flygate.gate.guessing.doors import Door, Kind, door_at, section_of
+
+MAX_AUTHORIZATION = 8192  # Bytes of a header that are read. Servers refuse longer ones.
+FROM_A_LOG = b"?"  # Stands for credentials whose value was not logged.
+
+
+class Request(Protocol):
+    """What is needed of a `Verdict`."""
+
+    @property
+    def target(self) -> str: ...
+    @property
+    def pattern(self) -> str: ...
+    @property
+    def method(self) -> str: ...
+    @property
+    def client(self) -> str: ...
+    @property
+    def visitor(self) -> str: ...
+    @property
+    def site(self) -> str: ...
+    @property
+    def reason(self) -> str: ...
+    @property
+    def time(self) -> float: ...
+    @property
+    def headers(self) -> Iterable[tuple[bytes, bytes]]: ...
+
+
+class Knock(NamedTuple):
+    request: Request
+    form: Door | None  # Where it posts.
+    authorization: bytes
+    is_cross_site: bool
+
+    @property
+    def section(self) -> str:
+        return section_of(self.request.pattern)
+
+    @property
+    def fingerprint(self) -> int:
+        """Of its credentials at this door. Python's hash has a key of its own in each process, and is never stored."""
+        return hash((self.request.client, self.request.site, self.section, self.authorization))
+
+    @property
+    def has_password_header(self) -> bool:
+        return self.authorization[:6].lower() in (b"basic ", b"digest", FROM_A_LOG)
+
+    def is_header_refused(self, status: int) -> bool:
+        """At a password's door, the password is in the body, whatever header comes with it."""
+        is_about_header = self.form is None or self.form.kind is Kind.TOKEN
+        return bool(self.authorization) and is_about_header and status in (401, 403)
+
+
+def knock_of(request: Request) -> Knock:
+    authorization = b""
+    is_cross_site = False
+    for name, value in request.headers:
+        lowered = name.lower()
+        if lowered == b"authorization":
+            authorization += value[:MAX_AUTHORIZATION]  # The app may read any of several.
+        elif lowered == b"sec-fetch-site":
+            is_cross_site = value == b"cross-site"
+    form = door_at(request.pattern) if request.method == "POST" else None
+    return Knock(request, form, authorization, is_cross_site)
