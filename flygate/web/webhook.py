@@ -1,32 +1,38 @@
 """Announces new exposures, and a failing memory or feed, from a thread of its own."""
 
-import base64
 import hashlib
-import http.client
 import logging
 import math
 import os
 import secrets
+import ssl
 import threading
 import time
 import weakref
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote
 
+import httpx
 import msgspec
 
 from flygate.errors import InputError, StorageError
 from flygate.gate import Exposure, Gate
 from flygate.masking import TOKEN, mask_path
 
+# The times are in seconds.
 CHECK_EVERY = 2.0
 TURN_LASTS = 60.0  # One worker sends one message in each turn, which limits the rate of all together.
 TURN_SETTLES = 2.0  # Of workers that claim a turn within this time, the last one has it.
-FAILING_FOR, FAILURES_APART = 60.0, 3600.0  # A restart is no news.
+FAILING_FOR = 60.0  # A restart is no news.
+FAILURES_APART = 3600.0  # Nor is a part that keeps coming and going.
 TIMEOUT = 10.0
-MAX_NAMED, MAX_REMEMBERED = 20, 50_000
-_TURN, _ANNOUNCED = "webhook turn", "webhook announced"  # Bookmarks in the memory.
+MAX_NAMED = 20  # Exposures in one message.
+MAX_REMEMBERED = 50_000  # Exposures that were announced.
+
+# Bookmarks in the memory.
+_TURN = "webhook turn"
+_ANNOUNCED = "webhook announced"
 
 logger = logging.getLogger("flygate")
 _running: "weakref.WeakSet[Webhook]" = weakref.WeakSet()
@@ -41,9 +47,11 @@ class Webhook:
     """It starts at once, also in a forked child, and runs until it is closed or dropped."""
 
     def __init__(self, gate: Gate, url: str) -> None:
-        self._gate, self._receiver = gate, _Receiver(url)
+        self._gate = gate
+        self._receiver = _Receiver(url)
         self._failing_since: dict[str, float] = {}
-        self._memory_announced_at = self._memory_tried_at = 0.0
+        self._memory_announced_at = 0.0
+        self._memory_tried_at = 0.0
         _running.add(self)
         self._start()
 
@@ -53,12 +61,14 @@ class Webhook:
 
     def _start(self) -> None:
         self._closed = threading.Event()
-        arguments = weakref.ref(self), self._closed
+        arguments = (weakref.ref(self), self._closed)
         threading.Thread(target=_keep_checking, args=arguments, name="flygate-webhook", daemon=True).start()
 
     def _check(self) -> None:
-        health, now = self._gate.health(), time.time()
-        failing = {"memory": not health["storage"]["ok"], "feed": health["storage"]["ok"] and not health["fed"]}
+        health = self._gate.health()
+        now = time.time()
+        has_memory = health["storage"]["ok"]
+        failing = {"memory": not has_memory, "feed": has_memory and not health["fed"]}
         self._failing_since = {part: self._failing_since.get(part, now) for part in failing if failing[part]}
         if failing["memory"]:
             self._announce_memory(health["storage"]["error"], now)
@@ -69,7 +79,8 @@ class Webhook:
 
     def _announce_memory(self, error: str, now: float) -> None:
         """Without a memory the workers cannot agree, so each speaks for itself."""
-        if self._is_news("memory", self._memory_announced_at) and abs(now - self._memory_tried_at) >= TURN_LASTS:
+        may_try_again = abs(now - self._memory_tried_at) >= TURN_LASTS
+        if may_try_again and self._is_news("memory", self._memory_announced_at):
             self._memory_tried_at = now
             event = {"event": "memory_failing", "error": error}
             if self._receiver.post([event], [f"The gate cannot use its memory: `{_inert(error, ' :,')}`"]):
@@ -103,15 +114,20 @@ class Webhook:
 
     def _is_news(self, part: str, announced_at: float) -> bool:
         """Each failure is announced once."""
-        since, now = self._failing_since.get(part, math.inf), time.time()
-        return now - since >= FAILING_FOR and announced_at < since and now - announced_at >= FAILURES_APART
+        since = self._failing_since.get(part, math.inf)
+        now = time.time()
+        is_lasting = now - since >= FAILING_FOR
+        is_new = announced_at < since and now - announced_at >= FAILURES_APART
+        return is_lasting and is_new
 
     def _take_turn(self) -> bool:
         gate = self._gate
         gate.sync()
-        if abs(time.time() - float((gate.bookmark(_TURN) or "0").split()[0])) < TURN_LASTS:
+        last_claim = gate.bookmark(_TURN) or "0"
+        if abs(time.time() - float(last_claim.split()[0])) < TURN_LASTS:
             return False
-        gate.set_bookmark(_TURN, claim := f"{time.time()} {secrets.token_hex(8)}")
+        claim = f"{time.time()} {secrets.token_hex(8)}"
+        gate.set_bookmark(_TURN, claim)
         gate.sync()
         if self._closed.wait(TURN_SETTLES):
             return False
@@ -124,32 +140,36 @@ class _Receiver:
 
     def __init__(self, url: str) -> None:
         try:
-            parts = urlsplit(url.strip())
-            self._host, self._port = parts.hostname or "", parts.port
-            if parts.scheme not in ("http", "https") or not self._host:
-                raise ValueError
-        except ValueError:
-            raise InputError("webhook must be a URL that starts with https:// or http://") from None
-        self._connection = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
-        self._target = quote(parts._replace(scheme="", netloc="", fragment="").geturl() or "/", "%/?&=:@+,;$!*'()")
-        self._headers = {"Content-Type": "application/json", "User-Agent": "flygate"}
-        if parts.username:
-            login = unquote(f"{parts.username}:{parts.password or ''}")
-            self._headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+            self._url = httpx.URL(url.strip())
+            is_sound = self._url.scheme in ("http", "https") and self._url.host and 0 < (self._url.port or 1) < 65536
+        except (httpx.InvalidURL, ValueError):
+            is_sound = False
+        if not is_sound:
+            raise InputError("webhook must be a URL that starts with https:// or http://")
 
     def post(self, events: list[dict[str, Any]], lines: list[str]) -> bool:
         body = msgspec.json.encode({"text": "flygate: " + "\n".join(lines), "events": events})
         try:
-            port = self._port or self._connection.default_port
-            with closing(self._connection(self._host, port, timeout=TIMEOUT)) as connection:
-                connection.request("POST", self._target, body, self._headers)
-                if 200 <= (status := connection.getresponse().status) < 300:
-                    return True
+            status = self._send(body)
+            if httpx.codes.is_success(status):
+                return True
             cause = f"it answered {status}"
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            cause = getattr(error, "strerror", None) or type(error).__name__
-        logger.warning("The webhook at %s failed, and will be tried again: %s.", self._host, cause)
+        except httpx.ConnectError as error:
+            cause = str(error)
+        except (httpx.HTTPError, OSError, ValueError) as error:  # Their words may quote the request.
+            cause = type(error).__name__
+        logger.warning("The webhook at %s failed, and will be tried again: %s.", self._url.host, cause)
         return False
+
+    def _send(self, body: bytes) -> int:
+        """By a transport, since httpx's client logs each URL. The answer's body is never read."""
+        headers = {"Content-Type": "application/json", "User-Agent": "flygate"}
+        timeouts = {"timeout": httpx.Timeout(TIMEOUT).as_dict()}
+        request = httpx.Request("POST", self._url, content=body, headers=headers, extensions=timeouts)
+        if self._url.userinfo:
+            request = next(httpx.BasicAuth(self._url.username, self._url.password).sync_auth_flow(request))
+        with httpx.HTTPTransport(verify=ssl.create_default_context()) as transport:  # It trusts what the system does.
+            return transport.handle_request(request).status_code
 
 
 def _sentence(exposure: Exposure) -> str:

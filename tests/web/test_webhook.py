@@ -106,6 +106,21 @@ def test_a_message_that_is_refused_is_sent_again_and_the_url_stays_secret(worker
     assert "s3cret" not in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("url", "target", "login"),
+    [
+        ("http://:token@{}/hook", "/hook", "Basic OnRva2Vu"),
+        ("http://token@{}/hook", "/hook", "Basic dG9rZW46"),
+        ("http://{}?key=1", "/?key=1", None),
+        ("http://{}/caf\N{LATIN SMALL LETTER E WITH ACUTE} 1#part", "/caf%C3%A9%201", None),
+    ],
+)
+def test_every_part_of_the_url_arrives(worker, receiver, url, target, login):
+    expose(worker(url.format(f"127.0.0.1:{receiver.server_port}")), "/.env")
+    message = wait_until(lambda: receiver.heard)[0]
+    assert (message["target"], message["login"]) == (target, login)
+
+
 def test_over_https_only_a_trusted_receiver_with_the_right_name_is_told(worker, tmp_path, monkeypatch, caplog):
     make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=hook -keyout key -out certificate"
     command = [need("openssl"), *make.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
