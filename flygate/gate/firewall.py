@@ -1,14 +1,15 @@
 """The list of addresses as a part of the gate: what it must know of readers and lessons, and how it is stored."""
 
-from flygate.gate.addresses.listing import KIND, AddressList
+import time
+
+from flygate.gate.addresses.listing import ENDED_KIND, KIND, AddressList
 from flygate.gate.addresses.networks import Networks
 from flygate.gate.addresses.verification import RobotVerifier
 from flygate.gate.feed import Feed
 from flygate.gate.scoring.verdict import Verdict
 from flygate.gate.sync.replica import Replica
+from flygate.gate.tuning import ANNOUNCE_BOUNCERS_EVERY, BOUNCERS_LAST, LISTINGS_SETTLE
 from flygate.memory.ledger import LIMITS, Entry
-
-LISTINGS_SETTLE = 2.0  # Seconds in which a worker that has readers at an address can object.
 
 
 class Firewall:
@@ -24,9 +25,10 @@ class Firewall:
         lists: bool,
         background: bool,
     ) -> None:
-        self.limits = {KIND: LIMITS[KIND]}
+        self.limits = dict.fromkeys((KIND, ENDED_KIND), LIMITS[KIND])
         self.lists = lists
-        self.addresses = AddressList(self._is_reading, self._is_spared, robots, LISTINGS_SETTLE if background else 0.0)
+        settle = LISTINGS_SETTLE if background else 0.0
+        self.addresses = AddressList(self._is_reading, self.is_spared, robots, settle, self._has_bouncers)
         self._replica = replica
         self._feed = feed
         self._spared = spared
@@ -39,13 +41,21 @@ class Firewall:
             self.addresses.note(verdict)
             self.pass_time(verdict.time)
 
+    def announce_bouncers(self) -> None:
+        """From now on, whoever ends a listing stores that, so that a restart does not keep it from the bouncers."""
+        if self._since_bouncers() > ANNOUNCE_BOUNCERS_EVERY:
+            self._replica.note("setting", "bouncers", time.time())
+
     def pass_time(self, now: float) -> None:
         """Without the background, the caller's clock rules."""
         if self.lists and not self._background:
             self._review(now)
 
     def apply(self, entry: Entry) -> None:
-        self.addresses.apply(entry.key, entry.value)
+        if entry.kind == ENDED_KIND:
+            self.addresses.apply_end(entry.key, entry.value)
+        else:
+            self.addresses.apply(entry.key, entry.value)
 
     def take_entries(self, now: float) -> list[Entry]:
         can_tell_readers = bool(self._replica.sites_served)
@@ -59,21 +69,32 @@ class Firewall:
         return []
 
     def forget(self, client: str | None) -> list[Entry]:
-        return self.addresses.drop(client)
+        entries = self.addresses.drop(client)
+        if client is None:  # The ledger is cleared of the listings, but the bouncers have yet to hear of that.
+            self._unwritten += [entry for entry in entries if entry.kind == ENDED_KIND]
+        return entries
 
     def after_fork(self) -> None:
         self._unwritten = []
+        self.addresses.after_fork()
 
     def _review(self, now: float) -> None:
         with self._replica.lock:
             self._reviewed_at = now
             self._unwritten += self.addresses.review(now, enforcing=self._replica.mode.current == "enforce")
 
+    def _has_bouncers(self) -> bool:
+        return self._since_bouncers() < BOUNCERS_LAST
+
+    def _since_bouncers(self) -> float:
+        announced_at = self._replica.notes.get(("setting", "bouncers"))
+        return abs(time.time() - announced_at) if isinstance(announced_at, float) else BOUNCERS_LAST
+
     def _is_reading(self, address: str) -> bool:
         now = self._reviewed_at or self._replica.clock
         return self._feed.is_blind or self._replica.clients.is_reading(address, now)
 
-    def _is_spared(self, address: str) -> bool:
+    def is_spared(self, address: str) -> bool:
         if any(address in networks for networks in self._spared):
             return True
         lessons = (site.lessons.about_client(address) for site in self._replica.sites.values())

@@ -6,6 +6,7 @@ from ipaddress import ip_network
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from cachetools import LRUCache
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
@@ -18,8 +19,9 @@ if TYPE_CHECKING:
     from starlette.types import Receive, Scope, Send
 
 BOUNCER_PREFIX = "/_flygate/v1/"
-ORIGIN, SCENARIO = "flygate", "flygate/http-probing"
-# Changes are repeated for this long, because an answer may be lost and two bouncers may look alike.
+ORIGIN = "flygate"
+SCENARIO = "flygate/http-probing"
+# Seconds for which changes are repeated, because an answer may be lost and two bouncers may look alike.
 OVERLAP = 90.0
 MAX_BOUNCERS = 1000
 
@@ -31,10 +33,11 @@ class BouncerApp:
     """
 
     def __init__(self, gate: Gate, key: str, admin_token: str = "") -> None:
-        self._gate, self._key = gate, Token(key, "bouncer_key")
+        self._gate = gate
+        self._key = Token(key, "bouncer_key")
         if key.strip() == admin_token.strip():
             raise InputError("bouncer_key must differ from admin_token, or every bouncer could teach the gate")
-        self._answered: dict[int, float] = {}
+        self._answered: LRUCache[int, float] = LRUCache(MAX_BOUNCERS)
         self._routes = {
             "addresses": self._plain_text,
             "decisions": self._decisions,
@@ -71,10 +74,12 @@ class BouncerApp:
 
     def _decisions(self, request: Request) -> Response:
         query = request.query_params
-        if address := query.get("ip") or query.get("value"):
+        address = query.get("ip") or query.get("value")
+        if address:
             if "ip" in query and not canonical(address):
                 raise InputError("ip is not an address")
-            listings = [listing] if (listing := self._gate.listed_address(address)) else []
+            found = self._gate.listed_address(address)
+            listings = [found] if found else []
         else:
             listings = self._gate.listed_addresses()
         if network := query.get("range"):
@@ -83,21 +88,28 @@ class BouncerApp:
             fits = query.get("contains") == "false" or ip_network(network, strict=False).num_addresses == 1
             listings = [listing for listing in listings if fits and listing.address in within]
         now = time.time()
+        decisions = [_decision(listing, listing.expires - now) for listing in listings if _wants_ours(query)]
         # With no decisions, the nginx bouncer expects exactly `null`.
-        return _json([_decision(listing, listing.expires - now) for listing in listings if _wants_ours(query)] or None)
+        return _json(decisions or None)
 
     def _stream(self, request: Request) -> Response:
-        query, client = request.query_params, request.client
-        sender = client and client.host, request.headers.get("x-forwarded-for"), request.headers.get("user-agent")
-        bouncer = hash((sender, *(item for item in query.multi_items() if item[0] != "startup")))
-        since = -math.inf if query.get("startup") == "true" else self._answered.get(bouncer, -math.inf) - OVERLAP
-        if len(self._answered) >= MAX_BOUNCERS:
-            self._answered = {}
-        self._answered[bouncer], now = time.monotonic(), time.time()
-        changes = [each for each in self._gate.address_changes() if each.noticed >= since] if _wants_ours(query) else []
+        query = request.query_params
+        bouncer = _fingerprint(request)
+        last_answered = -math.inf if query.get("startup") == "true" else self._answered.get(bouncer, -math.inf)
+        self._answered[bouncer] = time.monotonic()
+        wanted = self._gate.address_changes() if _wants_ours(query) else []
+        changes = [change for change in wanted if change.noticed >= last_answered - OVERLAP]
+        now = time.time()
         new = [_decision(listing, listing.expires - now) for listing, ended, _ in changes if not ended]
         deleted = [_decision(listing, None) for listing, ended, _ in changes if ended]
         return _json({"new": new or None, "deleted": deleted or None})
+
+
+def _fingerprint(request: Request) -> int:
+    """Bouncers share the key, and have no names."""
+    address = request.client.host if request.client else None
+    filters = [item for item in request.query_params.multi_items() if item[0] != "startup"]
+    return hash((address, request.headers.get("x-forwarded-for"), request.headers.get("user-agent"), *filters))
 
 
 def _wants_ours(query: "QueryParams") -> bool:

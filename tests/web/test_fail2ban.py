@@ -69,11 +69,20 @@ def test_nobody_can_have_another_address_banned(counted):
     assert counted() == counted(SYSLOG + "%(message)s") == [SCANNER] * 3
 
 
-def test_fail2ban_accepts_the_jail(tmp_path):
+def test_a_private_address_does_not_count(counted, caplog):
+    for address in ("127.0.0.1", "10.1.2.3", "fd00::1"):
+        visitor(address).get("/.env")
+    assert caplog.text.count("/.env [secret") == 3
+    assert counted() == []
+
+
+def test_fail2ban_accepts_the_jail_and_keeps_the_operators_ignoreip(tmp_path):
     client = need("fail2ban-client")
     stock = Path(client).resolve().parents[2] / "etc" / "fail2ban"  # Also where the package was only unpacked.
     config = shutil.copytree(stock, tmp_path / "fail2ban", ignore=shutil.ignore_patterns("jail.d"))
     shutil.copytree(SHIPPED, config, dirs_exist_ok=True)
+    (config / "jail.local").write_text(f"[DEFAULT]\nignoreip = {VICTIM}\n")
     commands = subprocess.check_output([client, "-c", config, "-d"], text=True)  # It only prints them.
     assert "['set', 'flygate', 'maxretry', 12]" in commands
     assert "_SYSTEMD_UNIT=flygate.service" in commands
+    assert f"['set', 'flygate', 'addignoreip', '{VICTIM}']" in commands

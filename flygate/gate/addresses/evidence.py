@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-from flygate.gate.addresses.groups import robot_group
-from flygate.gate.addresses.networks import Networks, packed
+from flygate.gate.addresses.networks import Networks, canonical
 
 # Not the ranges for documentation: they carry no traffic, and people try things out with them.
 PRIVATE = Networks(
@@ -20,10 +19,13 @@ CLOUDFLARE = Networks(
     "2c0f:f248::/32".split(),
     "Cloudflare's networks",
 )
+# Entries at the end of a forwarding header that are read. Proxies append, so these are theirs.
+MAX_HOPS_READ = 8
+
 _NAME_THE_VISITOR = frozenset(
     b"x-forwarded-for x-real-ip cf-connecting-ip true-client-ip fastly-client-ip x-azure-clientip forwarded".split()
 )
-_FETCH_FOR_OTHERS = ("search-engine", "social-preview", "feed-reader", "archiver", "monitoring")
+_NAME_A_PREFETCH = frozenset({b"sec-purpose", b"purpose", b"x-purpose", b"x-moz"})
 
 
 class Denial(Protocol):
@@ -54,11 +56,25 @@ def is_probe(denial: Denial) -> bool:
     return is_certain(denial) or (denial.guessed and denial.reason != "lookalike")
 
 
+def is_held_guess(denial: Denial) -> bool:
+    return denial.reason == "password-guessing"
+
+
+def suspected_address(denial: Denial) -> str:
+    """The public address that the denial speaks against, or ""."""
+    if not (is_probe(denial) or is_held_guess(denial)):
+        return ""
+    address = canonical(denial.client)
+    return "" if address in PRIVATE else address
+
+
 def may_be_induced(denial: Denial) -> bool:
     """A page may have made a reader's browser ask. Browsers own up to that only over HTTPS."""
     headers = {name.lower(): value for name, value in denial.headers}
-    if (site := headers.get(b"sec-fetch-site")) is not None:
-        return site != b"none"
+    if not _NAME_A_PREFETCH.isdisjoint(headers):  # Its Sec-Fetch-Site is `none`, whichever page asked for it.
+        return True
+    if b"sec-fetch-site" in headers:
+        return headers[b"sec-fetch-site"] != b"none"
     if headers.get(b"accept", b"").startswith(b"image/"):
         return True
     is_like_browser = b"accept-language" in headers and denial.user_agent.startswith("Mozilla/")
@@ -66,20 +82,29 @@ def may_be_induced(denial: Denial) -> bool:
 
 
 def is_relayed(denial: Denial) -> bool:
-    """The address is that of a proxy which is not in `trusted_proxies`."""
-    client = packed(denial.client)
+    """The address is that of a CDN or a proxy which is not in `trusted_proxies`.
+
+    Such a one names a public visitor. Scanners claim a private one, in the hope of being trusted.
+    """
+    client = canonical(denial.client)
     for name, value in denial.headers:
-        if name.lower() in _NAME_THE_VISITOR and packed(_first_visitor(value.decode("latin-1"))) not in (client, b""):
-            return True
-    return denial.client in CLOUDFLARE
+        if name.lower() in _NAME_THE_VISITOR:
+            visitors = _hops_before(client, value.decode("latin-1"))
+            if any(visitor and visitor not in PRIVATE for visitor in visitors):
+                return True
+    return client in CLOUDFLARE
 
 
-def fetches_for_others(user_agent: str) -> bool:
-    """Anyone can send such a robot to any path, by posting a link."""
-    return any(robot_group(name).matches(user_agent) for name in _FETCH_FOR_OTHERS)
+def _hops_before(client: str, header: str) -> list[str]:
+    """Those after it are the site's own proxies."""
+    hops = [_address_in(hop) for hop in header.rsplit(",", MAX_HOPS_READ)[-MAX_HOPS_READ:]]
+    if client not in hops:
+        return hops
+    last = len(hops) - 1 - hops[::-1].index(client)
+    return [hop for hop in hops[:last] if hop != client]
 
 
-def _first_visitor(header: str) -> str:
-    """Also of a `Forwarded` header: `proto=https;for="[2001:db8::1]:4711", for=…`."""
-    first = header.partition(",")[0].lower()
-    return first.rpartition("for=")[2].partition(";")[0].strip(' \t"')
+def _address_in(hop: str) -> str:
+    """Also in a `Forwarded` header: `proto=https;for="[2001:db8::1]:4711"`."""
+    named = hop.lower().rpartition("for=")[2].partition(";")[0]
+    return canonical(named.strip(' \t"'))

@@ -1,5 +1,6 @@
 """Addresses and networks. `ipaddress` takes microseconds to read an address, so requests never wait for it."""
 
+import functools
 import ipaddress
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -8,14 +9,19 @@ from typing import Generic, TypeVar
 
 from flygate.errors import InputError
 
+# Characters. The longest spelling, with brackets and a port, has 53.
 MAX_ADDRESS = 64
+# Proxies in front of one site. A longer header is a visitor's padding.
 MAX_HOPS = 32
+# Addresses whose network a map remembers.
 MAX_CACHED = 4096
 UNIX = "unix"  # Among proxies, a peer on a Unix socket.
 
 _IPV4_MAPPED = bytes.fromhex("00000000000000000000ffff")
-_NAT64, _LOCAL_NAT64 = bytes.fromhex("0064ff9b0000000000000000"), bytes.fromhex("0064ff9b0001")
-_TEREDO, _SIX_TO_FOUR = bytes.fromhex("20010000"), bytes.fromhex("2002")
+_NAT64 = bytes.fromhex("0064ff9b0000000000000000")
+_LOCAL_NAT64 = bytes.fromhex("0064ff9b0001")
+_TEREDO = bytes.fromhex("20010000")
+_SIX_TO_FOUR = bytes.fromhex("2002")
 _UNIX_PEERS = frozenset({"", "unix:"})  # As servers name one, and as nginx does.
 
 T = TypeVar("T")
@@ -37,12 +43,14 @@ def packed(address: str) -> bytes:
 
 def canonical(address: str) -> str:
     """The usual spelling, or "" if it is no address. So it is safe in a log line or a firewall's command."""
-    return _spelled(raw) if (raw := packed(address)) else ""
+    raw = packed(address)
+    return _spelled(raw) if raw else ""
 
 
 def household(address: str) -> str:
     """An IPv4 address, or the /64 of an IPv6 one, since a single machine can use all of that."""
-    if ":" not in address or not (raw := packed(address)):
+    raw = packed(address) if ":" in address else b""
+    if not raw:
         return address[:MAX_ADDRESS].encode(errors="replace").decode()
     if len(raw) == 4 or raw.startswith(_NAT64):
         return _spelled(raw[-4:])
@@ -79,9 +87,11 @@ def _read_network(network: str) -> tuple[int, int, int]:
             parsed = ipaddress.ip_network(network, strict=False)
         except ValueError as error:
             raise InputError(str(error)) from None
-        raw, length = parsed.network_address.packed, parsed.prefixlen
+        raw = parsed.network_address.packed
+        length = parsed.prefixlen
     if raw.startswith(_IPV4_MAPPED) and length >= 96:
-        raw, length = raw[12:], length - 96
+        raw = raw[12:]
+        length -= 96
     host_bits = 8 * len(raw) - length
     return len(raw), int.from_bytes(raw) >> host_bits << host_bits, length
 
@@ -95,29 +105,28 @@ class NetworkMap(Generic[T]):
     def __init__(self, networks: Iterable[tuple[str, T]] = ()) -> None:
         values = {_read_network(network): value for network, value in networks}
         self._count = len(values)
-        self._runs = {size: _cut_into_runs(size, values) for size in (4, 16)}
-        self._cached: dict[str, T | None] = {}
+        runs = {size: _cut_into_runs(size, values) for size in (4, 16)}
+        # It holds the runs and not the map, so that a map that is replaced is freed at once.
+        self._find = functools.lru_cache(MAX_CACHED)(functools.partial(_value_at, runs))
 
     def __len__(self) -> int:
         return self._count
 
     def get(self, address: str) -> T | None:
-        cached = self._cached
-        if address in cached:
-            return cached[address]
-        if len(address) > MAX_ADDRESS or not (raw := packed(address)):
-            return None
-        value = self._find(raw[12:]) if raw.startswith(_NAT64) else None
-        if value is None:
-            value = self._find(raw)
-        if len(cached) >= MAX_CACHED:
-            cached = self._cached = {}
-        cached[address] = value
-        return value
+        return self._find(address) if len(address) <= MAX_ADDRESS else None
 
-    def _find(self, raw: bytes) -> T | None:
-        starts, values = self._runs[len(raw)]
-        return values[bisect_right(starts, int.from_bytes(raw)) - 1]
+
+def _value_at(runs: dict[int, tuple[list[int], list[T | None]]], address: str) -> T | None:
+    raw = packed(address)
+    if not raw:
+        return None
+    spellings = (raw[12:], raw) if raw.startswith(_NAT64) else (raw,)
+    for spelling in spellings:
+        starts, values = runs[len(spelling)]
+        value = values[bisect_right(starts, int.from_bytes(spelling)) - 1]
+        if value is not None:
+            return value
+    return None
 
 
 def _cut_into_runs(size: int, networks: dict[tuple[int, int, int], T]) -> tuple[list[int], list[T | None]]:
@@ -165,7 +174,8 @@ class Networks:
     def first_outside(self, peer: str, forwarded_for: str) -> str:
         """Walk back from the peer through these proxies. What lies further left is the client's own claim."""
         if forwarded_for and self.trusts(peer):
-            for hop in reversed(forwarded_for[-MAX_HOPS * MAX_ADDRESS :].split(",")[-MAX_HOPS:]):
+            hops = forwarded_for[-MAX_HOPS * MAX_ADDRESS :].split(",")
+            for hop in reversed(hops[-MAX_HOPS:]):
                 peer = hop.strip() or peer
                 if not self.trusts(peer):
                     break

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 from flygate.errors import InputError
 from flygate.gate.addresses.networks import canonical, packed
+from flygate.gate.tuning import DNS_TIMEOUT
 
 if TYPE_CHECKING:
     from dns.resolver import Resolver
 
-TIMEOUT = 3.0
-MAX_NAMES = 4  # The address's owner chooses how many it has.
+# Names of one address that are followed back. Its owner chooses how many it has.
+MAX_NAMES = 4
 
 
 class ReverseDns:
@@ -29,7 +30,8 @@ class ReverseDns:
         try:
             resolver = self._resolver()
             names = [record.target for record in resolver.resolve_address(address)]
-            for name in [name for name in names if any(map(name.is_subdomain, parents))][:MAX_NAMES]:
+            in_domains = [name for name in names if any(map(name.is_subdomain, parents))]
+            for name in in_domains[:MAX_NAMES]:
                 records = resolver.resolve(name, "AAAA" if ":" in address else "A", raise_on_no_answer=False)
                 if any(packed(record.address) == packed(address) for record in records):
                     return True
@@ -44,14 +46,17 @@ class ReverseDns:
         from dns.resolver import Resolver
 
         resolver = Resolver(configure=not self._servers)
-        resolver.lifetime = TIMEOUT
+        resolver.lifetime = DNS_TIMEOUT
         if self._servers:
             resolver.nameservers = [Do53Nameserver(*server) for server in self._servers]
         return resolver
 
 
 def _address_and_port(server: str) -> tuple[str, int]:
-    port = server.rpartition(":")[2] if server.count(":") == 1 or "]:" in server else "53"
-    if not (address := canonical(server)) or not port.isdecimal() or not 0 < int(port) < 65536:
+    has_port = server.count(":") == 1 or "]:" in server
+    port = server.rpartition(":")[2] if has_port else "53"
+    address = canonical(server)
+    is_port = port.isdecimal() and 0 < int(port) < 65536
+    if not (address and is_port):
         raise InputError(f"dns_servers takes addresses, such as 192.0.2.53 or [::1]:5353, not '{server}'")
     return address, int(port)

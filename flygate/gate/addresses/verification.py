@@ -2,22 +2,22 @@
 
 import enum
 import functools
-import logging
-import os
-import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
+from flygate.gate.addresses.errands import Errands
 from flygate.gate.addresses.evidence import PRIVATE
 from flygate.gate.addresses.networks import canonical, household
-from flygate.gate.addresses.ranges import RangeFile, RangeFiles, read_range_files
+from flygate.gate.addresses.ranges import FULL_NAMES, RangeFile, RangeFiles, read_range_files
 from flygate.gate.addresses.reverse_dns import ReverseDns
-from flygate.gate.request.agents import MAX_USER_AGENT, words_of
+from flygate.gate.request.agents import MAX_CACHED_AGENTS, MAX_USER_AGENT, words_of
+from flygate.gate.tuning import GENUINE_LASTS, IMPOSTOR_LASTS, UNKNOWN_LASTS
 
 # How a robot's name starts, and the domains that its operator names for verifying it.
 # Not googleusercontent.com: any customer of Google's cloud has a name there.
-_GOOGLE, _BING = ("googlebot.com", "google.com"), ("search.msn.com",)
+_GOOGLE = ("googlebot.com", "google.com")
+_BING = ("search.msn.com",)
 DOMAINS = {
     **dict.fromkeys(("googlebot", "googleother", "google-inspectiontool", "storebot-google"), _GOOGLE),
     **dict.fromkeys(("adsbot-google", "mediapartners-google", "apis-google"), _GOOGLE),
@@ -30,10 +30,8 @@ DOMAINS = {
     "seznambot": ("seznam.cz",),
     "slurp": ("crawl.yahoo.net",),
 }
-MAX_CACHED = 10_000  # Of genuine robots, and again of all others, so that a flood of impostors displaces no robot.
-MAX_WAITING, THREADS = 256, 4
-
-logger = logging.getLogger("flygate")
+# Answers about genuine robots, and again about all others, so that a flood of impostors displaces no robot.
+MAX_CACHED = 10_000
 
 
 class Identity(enum.Enum):
@@ -43,7 +41,7 @@ class Identity(enum.Enum):
     UNVERIFIABLE = "unverifiable"  # There is no way to check this name.
 
 
-_LASTS = {Identity.GENUINE: 86_400.0, Identity.IMPOSTOR: 3600.0, Identity.UNKNOWN: 30.0}
+_LASTS = {Identity.GENUINE: GENUINE_LASTS, Identity.IMPOSTOR: IMPOSTOR_LASTS, Identity.UNKNOWN: UNKNOWN_LASTS}
 
 _Question = tuple[str, tuple[str, ...]]  # An address, and the domains in which its name must lie.
 
@@ -54,10 +52,10 @@ class RobotVerifier:
     def __init__(self, ranges: RangeFiles = (), dns_servers: Iterable[str] = (), use_dns: bool = False) -> None:
         self._files = read_range_files(ranges)
         self._dns = ReverseDns(dns_servers)
-        self._names = (*(file.robot for file in self._files), *(DOMAINS if use_dns else ()))
+        self._names = (*(robot for file in self._files for robot in file.robots), *(DOMAINS if use_dns else ()))
         self._genuine: OrderedDict[_Question, tuple[Identity, float]] = OrderedDict()  # The oldest answer is first.
         self._others: OrderedDict[_Question, tuple[Identity, float]] = OrderedDict()
-        self._errands = _Errands()
+        self._errands = Errands()
 
     def admits(self, robot: str, address: str) -> bool:
         """Whether a reward for this robot holds at this address. Until DNS has answered, it does not."""
@@ -71,15 +69,18 @@ class RobotVerifier:
 
     def identify(self, robot: str, address: str, look_up: bool = True) -> Identity:
         """`robot` is a name or a whole User-Agent. This never waits, and may start a look-up for next time."""
-        if not self._names or not (name := claimed_name(robot[:MAX_USER_AGENT], self._names)):
+        name = claimed_name(robot[:MAX_USER_AGENT], self._names)
+        if not name:
             return Identity.UNVERIFIABLE
-        if files := [file for file in self._files if file.robot == name]:
+        files = [file for file in self._files if name in file.robots]
+        if files:
             return Identity.GENUINE if self._is_in(files, address) else Identity.IMPOSTOR
-        if not (address := canonical(address)):
+        address = canonical(address)
+        if not address:
             return Identity.IMPOSTOR
         if address.startswith("64:ff9b::"):  # A translator stands between us and an IPv4 address.
             address = household(address)
-        question = address, DOMAINS[name]
+        question = (address, DOMAINS[name])
         identity, until = self._genuine.get(question) or self._others.get(question) or (Identity.UNKNOWN, -1.0)
         if look_up and time.monotonic() > until:  # The old answer stands until there is a new one.
             self._errands.add(question, functools.partial(self._look_up, question))
@@ -96,59 +97,32 @@ class RobotVerifier:
 
     def _look_up(self, question: _Question) -> None:
         confirmed = self._dns.confirms(*question)
-        identity = Identity.UNKNOWN if confirmed is None else Identity.GENUINE if confirmed else Identity.IMPOSTOR
+        identity = {True: Identity.GENUINE, False: Identity.IMPOSTOR, None: Identity.UNKNOWN}[confirmed]
         until = time.monotonic() + _LASTS[identity]
         if confirmed is None and question in self._genuine:  # An outage unmasks nobody.
             identity = Identity.GENUINE
-        cache, other = (self._genuine, self._others) if identity is Identity.GENUINE else (self._others, self._genuine)
-        cache[question] = identity, until
+        is_genuine = identity is Identity.GENUINE
+        cache = self._genuine if is_genuine else self._others
+        other = self._others if is_genuine else self._genuine
+        cache[question] = (identity, until)
         cache.move_to_end(question)
         if len(cache) > MAX_CACHED:
             cache.popitem(last=False)
         other.pop(question, None)
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(MAX_CACHED_AGENTS)
 def claimed_name(user_agent: str, names: tuple[str, ...] = tuple(DOMAINS)) -> str:
     """The first of `names` that it calls itself, or "". `Googlebot-Image` is a Googlebot."""
-    words = words_of(user_agent)
-    return next((name for name in names if any(word.startswith(name) for word in words)), "")
+    words = [FULL_NAMES.get(word, word) for word in words_of(user_agent)]
+    return next((name for name in names if _has_start(words, name)), "")
 
 
-class _Errands:
-    """A bounded queue without repeats. Its threads last only while there is work, and a forked child starts afresh."""
+def short_names(words: frozenset[str]) -> frozenset[str]:
+    """What else a robot with these words is called, so that a lesson about `AdsBot` finds `AdsBot-Google-Mobile`."""
+    names = {name for short, full in FULL_NAMES.items() for name in (short, full) if _has_start(words, full)}
+    return frozenset(names)
 
-    def __init__(self) -> None:
-        self._start_afresh()
 
-    def add(self, key: object, errand: Callable[[], None]) -> None:
-        if self._process != os.getpid():
-            self._start_afresh()
-        with self._lock:
-            if key in self._waiting or key in self._running or len(self._waiting) >= MAX_WAITING:
-                return
-            if len(self._running) >= THREADS:
-                self._waiting[key] = errand
-                return
-            threading.Thread(target=self._work, args=(key, errand), name="flygate-robots", daemon=True).start()
-            self._running.add(key)
-
-    def _start_afresh(self) -> None:
-        self._lock = threading.Lock()
-        self._waiting: dict[object, Callable[[], None]] = {}
-        self._running: set[object] = set()
-        self._process = os.getpid()
-
-    def _work(self, key: object, errand: Callable[[], None]) -> None:
-        while True:
-            try:
-                errand()
-            except Exception:
-                logger.exception("Verifying a robot failed.")
-            with self._lock:
-                self._running.remove(key)
-                if not self._waiting:
-                    return
-                key = next(iter(self._waiting))
-                errand = self._waiting.pop(key)
-                self._running.add(key)
+def _has_start(words: Iterable[str], start: str) -> bool:
+    return any(word.startswith(start) for word in words)

@@ -1,9 +1,12 @@
+import re
 import subprocess
 import sys
 
 import pytest
 from crawleruseragents import CRAWLER_USER_AGENTS_DATA
+from typer.testing import CliRunner
 
+from flygate.cli.main import app
 from flygate.errors import InputError
 from flygate.gate.addresses.groups import robot_group, robot_groups
 
@@ -36,6 +39,37 @@ def test_general_libraries_are_only_in_a_group_that_warns(user_agent):
     assert "webhooks" in robot_group("HTTP libraries").caution
 
 
+@pytest.mark.parametrize(
+    "user_agent",
+    [
+        "Stripe/1.0 (+https://stripe.com/docs/webhooks)",
+        "PayPal IPN ( https://www.paypal.com/ipn )",
+        "PayPal/AUHD-214.0-58843824",
+        "Shopify-Captain-Hook",
+        "Mollie HTTP client/1.0",
+        "GitHub-Hookshot/8d33975",
+        "Adyen HttpClient 1.0",
+        "Svix-Webhooks/1.4",
+        "Mozilla/4.0 (compatible; cron-job.org; http://cron-job.org/abuse/)",
+    ],
+)
+def test_services_that_call_the_site_are_in_no_group(user_agent):
+    assert not groups_of(user_agent)
+
+
+def test_no_example_of_a_webhook_in_the_list_is_in_a_group_of_crawlers():
+    callers = [robot for robot in CRAWLER_USER_AGENTS_DATA if "webhook" in robot.get("description", "").lower()]
+    examples = [each for robot in callers for each in robot["instances"]]
+    assert len(examples) > 5
+    assert {group for each in examples for group in groups_of(each)} <= {"http-library"}
+
+
+def test_the_command_lists_a_groups_members():
+    members = CliRunner().invoke(app, ["groups", "seo"], catch_exceptions=False).stdout.splitlines()
+    assert {"AhrefsBot", "AhrefsSiteAudit", "SemrushBot", "MJ12bot"} <= set(members)
+    assert not re.search(r"(?i)stripe|paypal|shopify|mollie|\\", "".join(members))
+
+
 def test_groups_go_by_the_names_that_people_use():
     assert robot_group("AI crawlers").matches(f"Mozilla/5.0 {WEBKIT}; compatible; GPTBot/1.2")
     assert robot_group("attack-tools").matches("sqlmap/1.8#stable (https://sqlmap.org)")
@@ -48,6 +82,8 @@ def test_groups_go_by_the_names_that_people_use():
 @pytest.mark.parametrize("name", ["ai-crawler", "scanner", "search-engine", "seo"])
 def test_a_group_holds_most_of_the_lists_own_examples(name):
     examples = [each for robot in CRAWLER_USER_AGENTS_DATA if name in robot["tags"] for each in robot["instances"]]
+    if name == "seo":  # The list puts webhooks and much else there too.
+        examples = [each for each in examples if re.search("(?i)bot|spider|crawl|seo", each)]
     assert sum(map(robot_group(name).matches, examples)) > 0.85 * len(examples)
 
 

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flygate.gate.addresses import listing
-from flygate.gate.addresses.listing import ENDED_KEPT, LISTED_FOR, WINDOW, AddressList
+from flygate.gate.addresses.listing import AddressList
 from flygate.gate.addresses.verification import Identity, RobotVerifier
+from flygate.gate.tuning import ENDED_KEPT, LISTED_FOR, PROBES_WINDOW
 from tests.name_server import NameServer
 from tests.servers import wait_until
 
@@ -57,8 +58,8 @@ def test_it_takes_several_different_probes(fields, needed):
 def test_probes_that_are_far_apart_do_not_add_up():
     addresses = worker()
     for number in range(10):
-        addresses.note(Denial(f"/{number}/.env", time=NOW + number * WINDOW))
-        assert not addresses.review(NOW + number * WINDOW)
+        addresses.note(Denial(f"/{number}/.env", time=NOW + number * PROBES_WINDOW))
+        assert not addresses.review(NOW + number * PROBES_WINDOW)
 
 
 SPARED = [

@@ -15,7 +15,7 @@ ADDRESS = "192.0.2.1"
 
 @pytest.fixture
 def names(monkeypatch):
-    monkeypatch.setattr(reverse_dns, "TIMEOUT", 60)  # A look-up that a busy machine delays is not made again soon.
+    monkeypatch.setattr(reverse_dns, "DNS_TIMEOUT", 60)  # A look-up that a busy machine delays is not repeated soon.
     with NameServer() as server:
         yield server
 
@@ -127,7 +127,7 @@ def test_ranges_from_a_file_need_no_dns(names, tmp_path, text):
 
 
 def test_a_new_file_is_read_and_a_broken_one_is_not(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(ranges, "LOOK_AGAIN_AFTER", 0)
+    monkeypatch.setattr(ranges, "READ_RANGES_EVERY", 0)
     (file := tmp_path / "gptbot.txt").write_text("192.0.2.1")
     robots = RobotVerifier([file])
     file.write_text("192.0.2.2")
