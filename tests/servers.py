@@ -14,7 +14,8 @@ import time
 import pytest
 
 FLYGATE = [sys.executable, "-c", "from flygate.cli.main import main; main()"]
-START_TIMEOUT, STOP_TIMEOUT = 120, 20
+START_TIMEOUT = 120
+STOP_TIMEOUT = 20
 
 _reserved = []
 
@@ -25,7 +26,8 @@ def free_port():
     Holding its UDP twin keeps it from the next calls, also in other processes.
     """
     while True:
-        port, twin = 20_000 + secrets.randbelow(12_000), socket.socket(type=socket.SOCK_DGRAM)
+        port = 20_000 + secrets.randbelow(12_000)
+        twin = socket.socket(type=socket.SOCK_DGRAM)
         try:
             twin.bind(("127.0.0.1", port))
             socket.create_server(("127.0.0.1", port)).close()

@@ -43,14 +43,17 @@ def find_tables(directory: Path) -> tuple[Path, Path]:
 
 def build_circuit(annotations: Path, weights: Path, on_progress: OnProgress = lambda done, total: None) -> Circuit:
     """The result does not depend on the order of rows or on how the tables are split into batches."""
-    receptors, pns, kcs, mbons = layers = _read_layers(annotations)
+    layers = _read_layers(annotations)
+    receptors, pns, kcs, mbons = layers
     receptor_pn, pn_kc, kc_mbon = _count_synapses(weights, layers, on_progress)
-    kept_pns, kept_mbons = pn_kc.any(axis=1), kc_mbon.any(axis=0)
+    kept_pns = pn_kc.any(axis=1)
+    kept_mbons = kc_mbon.any(axis=0)
     if not (kept_pns.any() and kept_mbons.any()):
         raise InputError(f"{weights} does not connect projection neurons to Kenyon cells and those to MBONs")
 
     pn_types = tuple(np.compress(kept_pns, pns.types).tolist())
-    receptor_types, receptor_pn = tuple(receptors.types), receptor_pn[:, kept_pns]
+    receptor_types = tuple(receptors.types)
+    receptor_pn = receptor_pn[:, kept_pns]
     measured = bool(receptor_pn.any())
     if not measured:
         receptor_types, receptor_pn = _stand_in_receptors(pn_types)
@@ -142,7 +145,8 @@ def _count_synapses(path: Path, layers: tuple[_Layer, ...], on_progress: OnProgr
                 pre = pc.index_in(batch["body_pre"], sender.body_ids)
                 post = pc.index_in(batch["body_post"], receiver.body_ids)
                 inside = pc.and_(pre.is_valid(), post.is_valid())
-                pre, post, weight = (c.filter(inside).to_numpy(zero_copy_only=False) for c in (pre, post, batch[2]))
+                columns = (pre, post, batch["weight"])
+                pre, post, weight = (column.filter(inside).to_numpy(zero_copy_only=False) for column in columns)
                 if not (weight >= 0).all():
                     raise InputError(f"{path} has a missing or negative weight")
                 np.add.at(counts, (sender.unit_of_body[pre], receiver.unit_of_body[post]), weight)

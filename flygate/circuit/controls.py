@@ -21,8 +21,10 @@ def degree_preserving(counts: Counts, seed: int) -> Counts:
     """
     rng = np.random.default_rng(seed)
     pre, post = np.nonzero(counts)
-    synapses, present = counts[pre, post], counts != 0
-    swaps, pairs = 0, len(pre) // 2
+    synapses = counts[pre, post]
+    present = counts != 0
+    pairs = len(pre) // 2
+    swaps = 0
     for _ in range(_MAX_ROUNDS):
         if swaps >= _SWAPS_PER_EDGE * len(pre):
             break
@@ -30,7 +32,7 @@ def degree_preserving(counts: Counts, seed: int) -> Counts:
         free = ~(present[pre[b], post[a]] | present[pre[a], post[b]])
         a, b = _without_rivals(a[free], b[free], pre, post, counts.shape)
         present[pre[a], post[a]] = present[pre[b], post[b]] = False
-        pre[a], pre[b] = pre[b], pre[a]
+        pre[[a, b]] = pre[[b, a]]
         present[pre[a], post[a]] = present[pre[b], post[b]] = True
         swaps += len(a)
     shuffled = np.zeros_like(counts)

@@ -5,6 +5,7 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,21 +82,11 @@ def encode(circuit: Circuit) -> bytes:
 def decode(data: bytes) -> Circuit:
     _require(data.startswith(_MAGIC), "it is not a flygate circuit file of version 1")
     _require(len(data) <= MAX_BYTES, f"it is larger than {MAX_BYTES >> 20} MiB")
-    body, digest = data[:-_DIGEST_SIZE], data[-_DIGEST_SIZE:]
+    body = data[:-_DIGEST_SIZE]
+    digest = data[-_DIGEST_SIZE:]
     _require(hashlib.sha256(body).digest() == digest, "it is damaged or cut short (wrong checksum)")
     line, _, payload = body[len(_MAGIC) :].partition(b"\n")
-    try:
-        header = json.loads(line)
-    except (ValueError, RecursionError):
-        raise InputError("its header is not JSON") from None
-    _require(isinstance(header, dict), "its header is not a JSON object")
-
-    for key in _NAME_LISTS:
-        _require(_is_list(header.get(key), str), f"{key} must be a list of names")
-    for key in ("kc_class_sizes", "edges"):
-        value = header.get(key)
-        _require(_is_list(value, int) and len(value) == 3 and min(value) > 0, f"{key} must be three positive numbers")
-    _require(isinstance(header.get("receptors_measured"), bool), "receptors_measured must be true or false")
+    header = _read_header(line)
     _require(sum(header["edges"]) * _EDGE.itemsize == len(payload), "the number of edges does not match the header")
 
     receptors, pns, mbons = (tuple(header[key]) for key in _NAME_LISTS)
@@ -112,6 +103,22 @@ def empty_counts(senders: int, receivers: int) -> Counts:
     return np.zeros((senders, receivers), np.int32)
 
 
+def _read_header(line: bytes) -> Any:
+    try:
+        header = json.loads(line)
+    except (ValueError, RecursionError):
+        raise InputError("its header is not JSON") from None
+    _require(isinstance(header, dict), "its header is not a JSON object")
+    for key in _NAME_LISTS:
+        _require(_is_list(header.get(key), str), f"{key} must be a list of names")
+    for key in ("kc_class_sizes", "edges"):
+        value = header.get(key)
+        is_three_numbers = _is_list(value, int) and len(value) == 3
+        _require(is_three_numbers and min(value) > 0, f"{key} must be three positive numbers")
+    _require(isinstance(header.get("receptors_measured"), bool), "receptors_measured must be true or false")
+    return header
+
+
 def _is_circuit(path: Path) -> bool:
     if not path.is_file():
         return False
@@ -126,10 +133,13 @@ def _edges(counts: Counts) -> NDArray[np.void]:
 
 def _counts(edges: NDArray[np.void], senders: int, receivers: int) -> Counts:
     counts = empty_counts(senders, receivers)
-    pre, post, synapses = edges["pre"], edges["post"], edges["synapses"]
+    pre = edges["pre"]
+    post = edges["post"]
+    synapses = edges["synapses"]
     _require(pre.max() < senders and post.max() < receivers, "an edge names a cell that does not exist")
     _require(synapses.min() > 0 and synapses.max() <= MAX_SYNAPSES, f"an edge must have 1 to {MAX_SYNAPSES:,} synapses")
-    _require((np.diff(pre.astype(int) * receivers + post) > 0).all(), "edges are repeated or out of order")
+    places = pre.astype(int) * receivers + post
+    _require((np.diff(places) > 0).all(), "edges are repeated or out of order")
     counts[pre, post] = synapses
     return counts
 

@@ -6,9 +6,11 @@ from typing import Annotated
 import typer
 
 from flygate.cli.output import JsonFlag, print_json, print_table, progress_bar
+from flygate.text import printable
 
 app = typer.Typer(help="Build or inspect the fly's wiring, or train its weights.", no_args_is_help=True)
 
+_MAX_FILE_NAME = 4096
 _NEURONS = {
     "receptor_types": "receptor types",
     "projection_neurons": "projection neurons (PN)",
@@ -50,7 +52,6 @@ def train(
     """Fit the innate smell and the terms of the score. Load the result with the `weights` option."""
     from flygate.gate import Trainer, check_output, save_weights, shipped_weights
     from flygate.logs.corpus import read_corpus
-    from flygate.text import printable
 
     check_output(output)
     corpus = read_corpus(logs, probes, links)
@@ -64,7 +65,8 @@ def train(
         print_json({"file": str(output), "terms": terms})
     else:
         rows = [(name, *(f"{value:+.2f}" for value in values)) for name, values in terms.items()]
-        print_table(printable(str(output), 4096), ["term", "ordinary path", "doubtful path", "odd path"], rows)
+        title = printable(str(output), _MAX_FILE_NAME)
+        print_table(title, ["term", "ordinary path", "doubtful path", "odd path"], rows)
 
 
 @app.command()
@@ -75,9 +77,9 @@ def stats(
     """Count neurons and synapses by layer, and say which layers are measured."""
     from flygate.circuit.stats import describe
     from flygate.circuit.wiring import load_circuit, shipped_path
-    from flygate.text import printable
 
-    name, report = printable(str(file or shipped_path()), 4096), describe(load_circuit(file))
+    name = printable(str(file or shipped_path()), _MAX_FILE_NAME)
+    report = describe(load_circuit(file))
     if as_json:
         print_json({"file": name, **report})
         return

@@ -22,7 +22,10 @@ app = typer.Typer(help="Experiments and energy models on the fly's wiring.", no_
 
 Seed = Annotated[int, typer.Option(min=0, max=2**31, help="The same seed gives the same result.")]
 
-QUICK_CONSUMERS, QUICK_UPDATES, TRAFFIC_UPDATES, PANEL_UPDATES = 128, 200, 600, 1500
+QUICK_CONSUMERS = 128
+QUICK_UPDATES = 200
+TRAFFIC_UPDATES = 600
+PANEL_UPDATES = 1500
 
 _ARM_COLUMNS = {
     "seeds solved": "{solved}/{seeds}",
@@ -31,6 +34,13 @@ _ARM_COLUMNS = {
     "local updates": "{local_updates:,}",
     "offline updates": "{offline_updates:,}",
 }
+_HEAD_COLUMNS = {
+    "visit AUC": "{visit_auc:.3f}",
+    "purchase AUC": "{purchase_auc:.3f}",
+    "ρ γ": "{rho_gamma:.3f}",
+    "ρ α": "{rho_alpha:.3f}",
+}
+_CLAMP_COLUMNS = {"mean ΔF": "{mean:+.2f}", "ΔF > 0": "{positive_share:.0%}", "Welch t": "{welch_t:+.1f}"}
 
 
 class Wiring(StrEnum):
@@ -76,18 +86,21 @@ def ising(
     from flygate.lab.ising.studies import run_headline, run_studies
 
     with tracking() as track:
-        report = (run_studies if study else run_headline)(seed, track)
+        report = run_studies(seed, track) if study else run_headline(seed, track)
     if as_json:
         print_json(report)
-        return
-    if not study:
+    elif study:
+        for title, result in report.items():
+            _print_arms(title, result)
+    else:
         print(f"The hand-built Hamiltonian anneals to {report['annealed']}/8.\n")
-    for title, result in report.items() if study else [("Learning parity-3", report)]:
-        rows = [
-            [name, *(cell.format_map(arm) for cell in _ARM_COLUMNS.values())] for name, arm in result["arms"].items()
-        ]
-        print_table(title, ["learner", *_ARM_COLUMNS], rows)
-        print(f"VERDICT={result['verdict']}\n")
+        _print_arms("Learning parity-3", report)
+
+
+def _print_arms(title: str, result: dict[str, Any]) -> None:
+    rows = [[name, *(cell.format_map(arm) for cell in _ARM_COLUMNS.values())] for name, arm in result["arms"].items()]
+    print_table(title, ["learner", *_ARM_COLUMNS], rows)
+    print(f"VERDICT={result['verdict']}\n")
 
 
 @app.command("world-model")
@@ -111,18 +124,22 @@ def world_model(
     from flygate.lab.world import panel, purchase
     from flygate.lab.world.machine import Setup
 
-    updates = QUICK_UPDATES if quick else TRAFFIC_UPDATES if traffic else PANEL_UPDATES
+    full_updates = TRAFFIC_UPDATES if traffic else PANEL_UPDATES
+    updates = QUICK_UPDATES if quick else full_updates
     setups = [Setup(name.value, seed + n, dale, updates) for name in wiring or [Wiring.FLY] for n in range(seeds)]
-    if traffic and (len(setups) > 1 or head or setups[0].wiring == Wiring.RAW):
-        raise InputError("--traffic takes one seed and one wiring other than raw, and no --head")
     if traffic:
-        (print_json if as_json else _print_traffic)(_model_traffic(traffic, setups[0]))
+        is_one_machine = len(setups) == 1 and setups[0].wiring != Wiring.RAW
+        if head or not is_one_machine:
+            raise InputError("--traffic takes one seed and one wiring other than raw, and no --head")
+        show = print_json if as_json else _print_traffic
+        show(_model_traffic(traffic, setups[0]))
         return
     shoppers = panel.simulate(QUICK_CONSUMERS) if quick else panel.simulate()
     heads = [name.value for name in head or [Head.LOGISTIC]]
     with tracking() as track:
         runs = [purchase.run(load_circuit(), shoppers, setup, heads, track) for setup in track(setups, "models")]
-    (print_json if as_json else _print_runs)({"consumers": shoppers.features.shape[1], "runs": runs})
+    show = print_json if as_json else _print_runs
+    show({"consumers": shoppers.features.shape[1], "runs": runs})
 
 
 def _model_traffic(paths: list[Path], setup: "Setup") -> dict[str, Any]:
@@ -139,26 +156,18 @@ def _model_traffic(paths: list[Path], setup: "Setup") -> dict[str, Any]:
 
 
 def _print_runs(report: dict[str, Any]) -> None:
-    runs = report["runs"]
-    scores = [
-        [
-            run["wiring"],
-            run["seed"],
-            head,
-            *(f"{s[k]:.3f}" for k in ("visit_auc", "purchase_auc", "rho_gamma", "rho_alpha")),
-        ]
-        for run in runs
-        for head, s in run["heads"].items()
-    ]
+    scores = []
+    clamps = []
+    for run in report["runs"]:
+        model = [run["wiring"], run["seed"]]
+        for head, figures in run["heads"].items():
+            scores.append([*model, head, *(cell.format_map(figures) for cell in _HEAD_COLUMNS.values())])
+        for energy, figures in run.get("clamp", {}).items():
+            clamps.append([*model, energy, *(cell.format_map(figures) for cell in _CLAMP_COLUMNS.values())])
     title = f"Prediction and uplift, {report['consumers']:,} simulated shoppers"
-    print_table(title, ["wiring", "seed", "head", "visit AUC", "purchase AUC", "ρ γ", "ρ α"], scores)
-    clamps = [
-        [run["wiring"], run["seed"], name, f"{c['mean']:+.2f}", f"{c['positive_share']:.0%}", f"{c['welch_t']:+.1f}"]
-        for run in runs
-        for name, c in run.get("clamp", {}).items()
-    ]
+    print_table(title, ["wiring", "seed", "head", *_HEAD_COLUMNS], scores)
     if clamps:
-        header = ["wiring", "seed", "free energy", "mean ΔF", "ΔF > 0", "Welch t"]
+        header = ["wiring", "seed", "free energy", *_CLAMP_COLUMNS]
         print_table("Clamp test: ΔF should be positive, and Welch's t negative", header, clamps)
 
 
@@ -172,13 +181,16 @@ def _print_traffic(report: dict[str, Any]) -> None:
         changes = "; ".join(map("{trait}: {from} → {to}".format_map, visit["changes"]))
         return changes if visit["ordinary_after"] else f"{changes} (still odd)"
 
+    def auc(task: dict[str, Any], method: str) -> str:
+        return f"{task['auc'][method]:.3f}" if method in task["auc"] else "-"
+
     header = ["start", "client", "end of User-Agent", "first request", "requests"]
     rows = [[*who(visit), visit["alike"], advice(visit)] for visit in report["oddest"]]
     print_table(f"Of {report['visits']:,} visits, these fit least", [*header, "alike", "to make it ordinary"], rows)
     if rows := [[*who(visit), f"{visit['chance']:.0%}"] for visit in report["likely_to_probe"]]:
         print_table("Under way at the end of the log, and likely to probe", [*header, "chance"], rows)
     tasks = report["whole_visit"], report["from_first_requests"]
-    rows = [[name, *(f"{t['auc'][name]:.3f}" if name in t["auc"] else "-" for t in tasks)] for name in tasks[0]["auc"]]
+    rows = [[method, *(auc(task, method) for task in tasks)] for method in report["whole_visit"]["auc"]]
     rows.append(["probing / scored visits", *(f"{task['probing']:,} / {task['visits']:,}" for task in tasks)])
     truth = "the log's categories" if report["labels"] == "category" else "the gate's own denials"
     print_table(f"AUC for probing, judged by {truth}", ["method", "whole visit", "from first requests"], rows)

@@ -36,15 +36,18 @@ class Network:
     """
 
     def __init__(self, size: int, ends: ArrayLike, low: int) -> None:
-        self.size, self.low = size, low
+        self.size = size
+        self.low = low
         self.first, self.second = np.ascontiguousarray(ends, np.intp)
         edges = len(self.first)
         self.parameters = np.zeros(edges + size)
-        self.couplings, self.biases = self.parameters[:edges], self.parameters[edges:]
+        self.couplings = self.parameters[:edges]
+        self.biases = self.parameters[edges:]
         owners = np.concatenate([self.first, self.second])
         order = np.argsort(owners, kind="stable")
         starts = np.searchsorted(owners[order], np.arange(size + 1))
-        self._adjacency = starts, np.concatenate([self.second, self.first])[order], order % edges
+        neighbours = np.concatenate([self.second, self.first])[order]
+        self._adjacency = starts, neighbours, order % edges
 
     def relax(
         self,
@@ -59,7 +62,8 @@ class Network:
 
         Returns the states after the last `keep` sweeps, side by side.
         """
-        free, temperatures = np.array(free, np.intp), np.array(temperatures, np.float32)
+        free = np.array(free, np.intp)
+        temperatures = np.array(temperatures, np.float32)
         noise = np.empty((0, 0, 0), np.float32)
         if rule.is_random:
             assert rng is not None, "a sampler needs a random generator"
@@ -105,6 +109,33 @@ def _logistic(x: np.float32) -> np.float32:
     return one - tail if x > 0 else tail
 
 
+@step
+def _metropolis(own: States, field: States, low: np.float32, temperature: np.float32, draws: States) -> None:
+    """Always proposing a flip would make a unit with no field oscillate, so either value is proposed."""
+    for chain in range(len(own)):
+        flipped = low + np.float32(1) - own[chain]
+        fall_in_energy = (flipped - own[chain]) * field[chain]
+        if 2 * draws[chain] < np.exp(min(fall_in_energy / temperature, 0)):
+            own[chain] = flipped
+
+
+@step
+def _p_bit(own: States, field: States, low: np.float32, temperature: np.float32, draws: States) -> None:
+    one = np.float32(1)
+    gain = (one - low) / temperature
+    for chain in range(len(own)):
+        own[chain] = one if draws[chain] < _logistic(gain * field[chain]) else low
+
+
+@step
+def _mean_field(own: States, field: States, low: np.float32, temperature: np.float32, inertia: np.float32) -> None:
+    one = np.float32(1)
+    gain = (one - low) / temperature
+    for chain in range(len(own)):
+        mean = low + (one - low) * _logistic(gain * field[chain])
+        own[chain] = inertia * own[chain] + (one - inertia) * mean
+
+
 @kernel
 def _sweep(
     adjacency: tuple[Indices, Indices, Indices],
@@ -119,45 +150,39 @@ def _sweep(
 ) -> None:
     starts, neighbours, edges = adjacency
     couplings, biases = weights
-    one, chains = np.float32(1), states.shape[1]
+    chains = states.shape[1]
+    inertia = np.float32(0.5 if rule == Rule.DAMPED_MEAN_FIELD else 0)
     field = np.empty(chains, np.float32)
     for sweep, temperature in enumerate(temperatures):
-        gain = (one - low) / temperature
         for place, unit in enumerate(free):
             field[:] = biases[unit]
             for link in range(starts[unit], starts[unit + 1]):
-                coupling, other = couplings[edges[link]], states[neighbours[link]]
-                for c in range(chains):
-                    field[c] += coupling * other[c]
-            own = states[unit]
+                coupling = couplings[edges[link]]
+                other = states[neighbours[link]]
+                for chain in range(chains):
+                    field[chain] += coupling * other[chain]
             if rule == Rule.METROPOLIS:
-                for c in range(chains):
-                    # Always proposing a flip would make a unit with no field oscillate, so propose either value.
-                    flipped = low + one - own[c]
-                    if 2 * noise[sweep, place, c] < np.exp(min((flipped - own[c]) * field[c] / temperature, 0)):
-                        own[c] = flipped
+                _metropolis(states[unit], field, low, temperature, noise[sweep, place])
             elif rule == Rule.P_BIT:
-                draws = noise[sweep, place]
-                for c in range(chains):
-                    own[c] = one if draws[c] < _logistic(gain * field[c]) else low
+                _p_bit(states[unit], field, low, temperature, noise[sweep, place])
             else:
-                inertia = np.float32(0.5 if rule == Rule.DAMPED_MEAN_FIELD else 0)
-                for c in range(chains):
-                    own[c] = inertia * own[c] + (one - inertia) * (low + (one - low) * _logistic(gain * field[c]))
+                _mean_field(states[unit], field, low, temperature, inertia)
         slot = sweep - len(temperatures) + kept.shape[1]
         if slot >= 0:
             for unit in range(len(states)):
-                for c in range(chains):
-                    kept[unit, slot, c] = states[unit, c]
+                for chain in range(chains):
+                    kept[unit, slot, chain] = states[unit, chain]
 
 
 @kernel
 def _correlate(first: Indices, second: Indices, left: States, right: States) -> Floats:
     sums = np.empty(len(first))
     for edge in range(len(first)):
-        a, b, total = left[first[edge]], right[second[edge]], np.float32(0)
-        for c in range(len(a)):
-            total += a[c] * b[c]
+        one_end = left[first[edge]]
+        other_end = right[second[edge]]
+        total = np.float32(0)
+        for chain in range(len(one_end)):
+            total += one_end[chain] * other_end[chain]
         sums[edge] = total
     return sums
 
@@ -166,7 +191,8 @@ def _correlate(first: Indices, second: Indices, left: States, right: States) -> 
 def _weigh(first: Indices, second: Indices, couplings: Floats, states: States) -> Floats:
     sums = np.zeros(states.shape[1])
     for edge, coupling in enumerate(couplings):
-        a, b = states[first[edge]], states[second[edge]]
-        for c in range(len(sums)):
-            sums[c] += coupling * a[c] * b[c]
+        one_end = states[first[edge]]
+        other_end = states[second[edge]]
+        for chain in range(len(sums)):
+            sums[chain] += coupling * one_end[chain] * other_end[chain]
     return sums

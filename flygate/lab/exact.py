@@ -12,7 +12,8 @@ def all_states(units: int, low: int) -> States:
     """Every state of some units, one in each column."""
     if units > MAX_FREE_UNITS:
         raise ValueError(f"cannot enumerate more than {MAX_FREE_UNITS} units")
-    return np.where(np.arange(1 << units) >> np.arange(units)[:, None] & 1, 1, low).astype(np.float32)
+    bits = np.arange(1 << units) >> np.arange(units)[:, None] & 1
+    return np.where(bits, 1, low).astype(np.float32)
 
 
 def completions(network: Network, state: ArrayLike, free: ArrayLike) -> States:

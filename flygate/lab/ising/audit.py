@@ -16,7 +16,8 @@ class Audit:
 
     def __init__(self, network: Network) -> None:
         self.tags = Counter(local=0, offline=0)
-        self._network, self._before = network, network.parameters.copy()
+        self._network = network
+        self._before = network.parameters.copy()
         self._phases: list[States] = []
 
     def saw(self, states: States) -> States:
@@ -24,10 +25,16 @@ class Audit:
         return states
 
     def tag_update(self, rate: float) -> None:
+        self.tags["local" if self._was_local(rate) else "offline"] += 1
+        self._before = self._network.parameters.copy()
+        self._phases = []
+
+    def _was_local(self, rate: float) -> bool:
+        if len(self._phases) != 2:
+            return False
         change = self._network.parameters - self._before
-        local = len(self._phases) == 2 and abs(change - rate * self._difference(*self._phases)).max() < 1e-5
-        self.tags["local" if local else "offline"] += 1
-        self._before, self._phases = self._network.parameters.copy(), []
+        unexplained = change - rate * self._difference(*self._phases)
+        return bool(abs(unexplained).max() < 1e-5)
 
     def _difference(self, clamped: States, free: States) -> States:
         # Worked out apart from the learner's own code, which is what is being checked.

@@ -9,11 +9,14 @@ from flygate.lab.exact import boltzmann, completions
 from flygate.lab.ising.audit import Audit
 from flygate.lab.ising.parity import patterns
 
-MEAN_FIELD, P_BIT, EXACT = "mean-field", "p-bit", "exact gradient"
+MEAN_FIELD = "mean-field"
+P_BIT = "p-bit"
+EXACT = "exact gradient"
 GENTLE = (1.0, 0.5)
 
 _MEAN_FIELD_SWEEPS = 50
-_BURN_IN = _KEPT = 10
+_BURN_IN = 10  # Sweeps of a sampler that are thrown away.
+_KEPT = 10
 
 
 @dataclass(frozen=True)
@@ -49,19 +52,22 @@ class Learner:
     """Inputs, one output and hidden spins. Any two spins of different kinds are coupled."""
 
     def __init__(self, recipe: Recipe, seed: int) -> None:
-        self.recipe, self._rng = recipe, np.random.default_rng(seed)
+        self.recipe = recipe
+        self._rng = np.random.default_rng(seed)
         kinds = np.repeat([0, 1, 2], [recipe.bits, 1, recipe.hidden])
         self.network = Network(len(kinds), np.nonzero(kinds[:, None] < kinds), low=-1)
         self.network.couplings[:] = self._rng.normal(0, recipe.spread, len(self.network.couplings))
         self.truth = patterns(self.network, recipe.bits)
         self.audit = Audit(self.network)
-        self._output, self._hidden = recipe.bits, np.flatnonzero(kinds == 2)
+        self._output = recipe.bits
+        self._hidden = np.flatnonzero(kinds == 2)
         self._unclamped = np.append(self._hidden, self._output)
         self._free_chains: States | None = None
 
     def learn(self) -> Outcome:
         recipe = self.recipe
-        rates, temperatures = (np.geomspace(*ends, recipe.epochs) for ends in (recipe.rates, recipe.temperatures))
+        rates = np.geomspace(*recipe.rates, recipe.epochs)
+        temperatures = np.geomspace(*recipe.temperatures, recipe.epochs)
         for rate, temperature in zip(rates, temperatures, strict=True):
             self.network.parameters += rate * self.direction(temperature)
             self.audit.tag_update(rate)
@@ -69,14 +75,23 @@ class Learner:
         own = exact
         if recipe.method != EXACT:
             own = self._sample(temperature, clamped=False)[self._output].reshape(-1, len(exact)).mean(axis=0)
-        correct, correct_by_own = (int((means * self.truth[self._output] > 0).sum()) for means in (exact, own))
-        return Outcome(len(exact), correct, correct_by_own, self.audit.tags["local"], self.audit.tags["offline"])
+        return Outcome(
+            patterns=len(exact),
+            correct=self._count_correct(exact),
+            correct_by_own_sampler=self._count_correct(own),
+            local_updates=self.audit.tags["local"],
+            offline_updates=self.audit.tags["offline"],
+        )
 
     def direction(self, temperature: float) -> Floats:
         if self.recipe.method == EXACT:
             return self._exact_gradient(temperature)
-        clamped, free = (self.audit.saw(self._sample(temperature, clamped)) for clamped in (True, False))
+        clamped = self.audit.saw(self._sample(temperature, clamped=True))
+        free = self.audit.saw(self._sample(temperature, clamped=False))
         return self.network.contrast(clamped, free)
+
+    def _count_correct(self, outputs: Floats) -> int:
+        return int((outputs * self.truth[self._output] > 0).sum())
 
     def _sample(self, temperature: float, clamped: bool) -> States:
         free = self._hidden if clamped else self._unclamped

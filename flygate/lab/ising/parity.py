@@ -5,6 +5,8 @@ import numpy as np
 from flygate.lab.energy import Network, Rule, States
 from flygate.lab.exact import all_states
 
+_RUNS = 10
+
 
 def patterns(network: Network, bits: int) -> States:
     """The truth table. Units are the inputs, then the output, then hidden ones, which are left at 0."""
@@ -24,10 +26,12 @@ def hand_built() -> Network:
 
 def anneal_hand_built(seed: int) -> int:
     """How many of the eight inputs simulated annealing answers rightly, taking the lowest of ten runs."""
-    network, rng, runs = hand_built(), np.random.default_rng(seed), 10
+    network = hand_built()
+    rng = np.random.default_rng(seed)
     truth = patterns(network, 3)
-    states = np.repeat(truth, runs, axis=1)
+    states = np.repeat(truth, _RUNS, axis=1)
     states[3:] = rng.choice([-1, 1], states[3:].shape)
     network.relax(states, [3, 4], Rule.METROPOLIS, np.geomspace(3, 0.05, 200), rng)
-    lowest = network.energy(states).reshape(-1, runs).argmin(axis=1)
-    return int((states[3].reshape(-1, runs)[np.arange(8), lowest] == truth[3]).sum())
+    lowest = network.energy(states).reshape(-1, _RUNS).argmin(axis=1)
+    answers = states[3].reshape(-1, _RUNS)[np.arange(8), lowest]
+    return int((answers == truth[3]).sum())

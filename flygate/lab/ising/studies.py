@@ -36,7 +36,8 @@ class Study:
 
 def verdict(annealed: int, local: Arm, offline: Arm) -> str:
     """The source's four verdicts. The local rule may solve up to one seed in ten fewer than the baseline."""
-    if annealed < 8 or not (offline.solved or local.solved):
+    is_learnable = offline.solved or local.solved
+    if annealed < 8 or not is_learnable:
         return "FORECLOSE"
     if not local.solved:
         return "BOUNDARY"
@@ -50,15 +51,20 @@ def _judge_tax(arms: dict[str, Arm]) -> str:
 
 def _judge_schedules(arms: dict[str, Arm]) -> str:
     """Judged from the slow start, since from the usual one every schedule solves every seed."""
-    constant, gentle = arms["constant, slow start"].share, arms["gentle, slow start"].share
+    constant = arms["constant, slow start"].share
+    gentle = arms["gentle, slow start"].share
     if constant == 1:
         return "NO-GAP"
-    return "GAP-CLOSED" if gentle == 1 else "GAP-NARROWED" if gentle > constant + _MARGIN else "GAP-OPEN"
+    if gentle == 1:
+        return "GAP-CLOSED"
+    return "GAP-NARROWED" if gentle > constant + _MARGIN else "GAP-OPEN"
 
 
 def _judge_noise(arms: dict[str, Arm]) -> str:
     gap = arms[P_BIT].share - arms[MEAN_FIELD].share
-    return "NOISE-HELPS" if gap > _MARGIN else "NOISE-HURTS" if gap < -_MARGIN else "NO-DIFFERENCE"
+    if abs(gap) <= _MARGIN:
+        return "NO-DIFFERENCE"
+    return "NOISE-HELPS" if gap > 0 else "NOISE-HURTS"
 
 
 def _judge_scaling(arms: dict[str, Arm]) -> str:
@@ -75,7 +81,8 @@ _SLOW = Recipe(P_BIT, spread=0.1, rates=(0.1, 0.1))
 
 
 def _schedules(gentle: Recipe, suffix: str = "") -> dict[str, Recipe]:
-    constant, falling = replace(gentle, temperatures=(1.0, 1.0)), (2 * gentle.rates[0], gentle.rates[0] / 5)
+    constant = replace(gentle, temperatures=(1.0, 1.0))
+    falling = (2 * gentle.rates[0], gentle.rates[0] / 5)
     recipes = {
         "constant": constant,
         "hot": replace(constant, temperatures=(2.0, 0.8)),
@@ -108,7 +115,8 @@ STUDIES = {
 
 
 def run_headline(seed: int, track: Track = untracked) -> dict[str, Any]:
-    annealed, arms = anneal_hand_built(seed), _run_arms(HEADLINE, range(seed, seed + 5), "parity-3", track)
+    annealed = anneal_hand_built(seed)
+    arms = _run_arms(HEADLINE, range(seed, seed + 5), "parity-3", track)
     return {"annealed": annealed, **_report(arms, verdict(annealed, arms[MEAN_FIELD], arms[EXACT]))}
 
 

@@ -15,8 +15,10 @@ from flygate.lab.energy import Floats, States
 
 Predictor = Callable[[States, States], States]  # From beliefs and actions to logits.
 
-_RIDGE, _MAX_RIDGE = 10.0, 1e6
-_MAX_EPOCHS, _PATIENCE = 30, 5
+_RIDGE = 10.0
+_MAX_RIDGE = 1e6
+_MAX_EPOCHS = 30
+_PATIENCE = 5  # Epochs without a better loss, after which training stops.
 
 
 class Examples(NamedTuple):
@@ -34,7 +36,8 @@ def fit_logistic(train: Examples, validation: Examples, seed: int) -> Predictor:
     Differences in effect are faint, so the model looks first along one direction, the person's
     baseline propensity. Every other direction is shrunk, unless the training rows show that it matters.
     """
-    width, actions = train.beliefs.shape[1], train.actions.shape[1]
+    width = train.beliefs.shape[1]
+    actions = train.actions.shape[1]
     plain = _fit(np.hstack([train.beliefs, train.actions]), train.actions[:, :0], train.outcomes, np.array(_RIDGE))
     propensity = plain[1 : 1 + width]
 
@@ -62,9 +65,12 @@ def fit_mlp(train: Examples, validation: Examples, seed: int) -> Predictor:
 
     epochs: list[Predictor] = []
     losses: list[float] = []
-    while len(losses) < _MAX_EPOCHS and (not losses or min(losses[-_PATIENCE:]) == min(losses)):
-        epochs.append(frozen(deepcopy(model.partial_fit(inputs, train.outcomes, classes=[False, True]))))
+    for _ in range(_MAX_EPOCHS):
+        model.partial_fit(inputs, train.outcomes, classes=[False, True])
+        epochs.append(frozen(deepcopy(model)))
         losses.append(validation.loss(epochs[-1]))
+        if min(losses[-_PATIENCE:]) > min(losses):
+            break
     return epochs[np.argmin(losses)]
 
 
@@ -87,14 +93,16 @@ def _estimate_ridges(train: Examples, without_interactions: Predictor) -> Floats
 
 def _fit(traits: States, actions: States, outcomes: NDArray[np.bool_], ridges: Floats) -> States:
     """One weight for each product of a trait and an action, without building those products."""
-    traits, actions = _with_one(traits), _with_one(actions)
+    traits = _with_one(traits)
+    actions = _with_one(actions)
     # Solve in units in which every weight has about the same curvature.
     scale = (np.square(traits).T @ np.square(actions) / 4 + ridges) ** -0.5
 
     def objective(scaled: Floats) -> tuple[float, Floats]:
         weights = scaled.reshape(scale.shape) * scale
         logits = _logits(traits, actions, weights.astype(np.float32))
-        loss = np.logaddexp(0, np.where(outcomes, -logits, logits)).sum(dtype=float) + (ridges * weights**2).sum() / 2
+        surprise = np.logaddexp(0, np.where(outcomes, -logits, logits)).sum(dtype=float)
+        loss = surprise + (ridges * weights**2).sum() / 2
         gradient = traits.T @ (actions * (expit(logits) - outcomes)[:, None]) + ridges * weights
         return loss, (gradient * scale).ravel()
 

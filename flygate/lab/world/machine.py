@@ -33,15 +33,34 @@ class Setup:
     updates: int = 1500
 
 
+class _Adam:
+    """Adam (Kingma and Ba 2015), with a rate that falls to zero."""
+
+    def __init__(self, size: int, updates: int) -> None:
+        self._updates = updates
+        self._momentum = np.zeros(size)
+        self._power = np.zeros(size)
+
+    def change(self, gradient: Floats, update: int) -> Floats:
+        """Updates count from 1."""
+        self._momentum += 0.1 * (gradient - self._momentum)
+        self._power += 0.001 * (gradient**2 - self._power)
+        falling = _LEARNING_RATE * (1 - (update - 1) / self._updates)
+        unbiased = falling * np.sqrt(1 - 0.999**update) / (1 - 0.9**update)
+        return np.asarray(unbiased * self._momentum / (np.sqrt(self._power) + 1e-8))
+
+
 class Machine:
     """With `dale`, a coupling keeps the sign of the cell that sends it."""
 
     def __init__(self, masks: Masks, seed: int, dale: bool = False) -> None:
-        self.masks, self._rng = masks, np.random.default_rng(seed)
+        self.masks = masks
+        self._rng = np.random.default_rng(seed)
         self.layers = [len(masks.blocks[0]), *(block.shape[1] for block in masks.blocks)]
         starts = np.cumsum([0, *self.layers])
         edges = [np.argwhere(block) + ends for block, ends in zip(masks.blocks, pairwise(starts), strict=False)]
-        self.network = net = Network(starts[-1], np.concatenate(edges).T, low=0)
+        net = Network(starts[-1], np.concatenate(edges).T, low=0)
+        self.network = net
         self._hidden_edges = slice(len(edges[0]), None)
         self._shown = np.flatnonzero(masks.feature_of_unit != UNUSED)
         self._hidden = np.arange(self.layers[0], net.size)
@@ -57,14 +76,15 @@ class Machine:
         return machine
 
     def train(self, rows: Rows, updates: int, track: Track = untracked) -> None:
-        """Persistent contrastive divergence (Tieleman 2008), with Adam and a rate that falls to zero."""
-        net, rng = self.network, self._rng
+        """Persistent contrastive divergence (Tieleman 2008)."""
+        net = self.network
+        rng = self._rng
         means = rows.mean(axis=0).clip(1e-4, 1 - 1e-4)[self.masks.feature_of_unit[self._shown]]
         net.biases[self._shown] = np.log(means / (1 - means))
         net.biases[:] -= self._field(net.couplings, self._clamp(rows[:BATCH]).mean(axis=1))
         chains = self._clamp(rows[rng.integers(len(rows), size=BATCH)])
         everything = np.concatenate([self._hidden, self._shown])
-        momentum, power = np.zeros((2, len(net.parameters)))
+        adam = _Adam(len(net.parameters), updates)
         for update in track(range(1, updates + 1), "training"):
             data = self.settle(rows[rng.integers(len(rows), size=BATCH)])
             net.relax(chains, everything, Rule.P_BIT, _GIBBS_SWEEPS, rng)
@@ -72,11 +92,8 @@ class Machine:
             centre = data.mean(axis=1, keepdims=True)
             gradient = net.contrast(data - centre, chains - centre)
             gradient[: len(net.couplings)] -= _WEIGHT_DECAY * net.couplings
-            momentum += 0.1 * (gradient - momentum)
-            power += 0.001 * (gradient**2 - power)
-            rate = _LEARNING_RATE * (1 - (update - 1) / updates) * np.sqrt(1 - 0.999**update) / (1 - 0.9**update)
             before = net.couplings.copy()
-            net.parameters += rate * momentum / (np.sqrt(power) + 1e-8)
+            net.parameters += adam.change(gradient, update)
             if self._signs is not None:
                 net.couplings[self._signs * net.couplings < 0] = 0
             net.biases[:] -= self._field(net.couplings - before, centre[:, 0])
@@ -93,7 +110,8 @@ class Machine:
         Uncompressed, the fly's beliefs about the panel would take 3 GB.
         """
         hidden = slice(self.layers[0], None)
-        sample = self.settle(seen[np.linspace(0, len(seen) - 1, min(len(seen), _PCA_ROWS), dtype=int)])[hidden].T
+        evenly_spaced = np.linspace(0, len(seen) - 1, min(len(seen), _PCA_ROWS), dtype=int)
+        sample = self.settle(seen[evenly_spaced])[hidden].T
         pca = PCA(min(_BELIEF_WIDTH, *sample.shape), random_state=0).fit(sample)
         axes = pca.components_ / np.sqrt(pca.explained_variance_[:, None] + 1e-4)  # Rounding noise stays small.
         batches = self._settle_batches(rows, track)
@@ -123,4 +141,5 @@ class Machine:
     def _field(self, couplings: Floats, means: States) -> Floats:
         net = self.network
         upward = np.bincount(net.second, couplings * means[net.first], net.size)
-        return np.asarray(upward + np.bincount(net.first, couplings * means[net.second], net.size), float)
+        downward = np.bincount(net.first, couplings * means[net.second], net.size)
+        return np.asarray(upward + downward, float)

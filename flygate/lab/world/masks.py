@@ -29,14 +29,16 @@ def make_masks(circuit: Circuit, wiring: str, features: int, seed: int) -> Masks
         blocks = [np.ones(shape, bool) for shape in pairwise((features, *_DENSE_LAYERS))]
         return Masks(blocks, np.arange(features), np.zeros(features, bool))
 
-    pns, kcs = circuit.pn_kc.any(axis=1), circuit.pn_kc.any(axis=0)
+    pns = circuit.pn_kc.any(axis=1)
+    kcs = circuit.pn_kc.any(axis=0)
     layers = [circuit.pn_kc[pns][:, kcs], circuit.kc_mbon[kcs]]
     if wiring != "fly":
         layers = [CONTROLS[wiring](counts, 2 * seed + depth) for depth, counts in enumerate(layers)]
     types, type_of_unit = np.unique(np.compress(pns, circuit.pn_types), return_inverse=True)
     feature_of_unit = np.random.default_rng(seed).permutation(len(types))[type_of_unit]
     feature_of_unit[feature_of_unit >= features] = UNUSED
-    if missing := len(np.setdiff1d(np.arange(features), feature_of_unit[layers[0].any(axis=1)])):
+    connected = feature_of_unit[layers[0].any(axis=1)]
+    if missing := len(np.setdiff1d(np.arange(features), connected)):
         raise InputError(f"{missing} of {features} features reach no Kenyon cell in this circuit")
     # The tables name no transmitters. Projection neurons of the ventral lineage are taken to release GABA.
     inhibitory = np.char.find(types, "_vPN")[type_of_unit] >= 0

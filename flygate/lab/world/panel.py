@@ -35,16 +35,20 @@ def simulate(consumers: int = 1024) -> Panel:
     """The draws come in the published order, so that 1,024 consumers give the published panel."""
     rng = np.random.RandomState(42)
     store = rng.choice(len(_STORE_SHARES), consumers, p=_STORE_SHARES)
-    age, income = rng.randint(20, 70, consumers), rng.lognormal(6, 0.5, consumers)
+    age = rng.randint(20, 70, consumers)
+    income = rng.lognormal(6, 0.5, consumers)
     loyal = rng.binomial(1, 0.3, consumers)
-    rich, old = ((x - x.mean()) / x.std(ddof=1) for x in (income, age))
+    rich = _standardised(income)
+    old = _standardised(age)
     alpha = 2 + rng.normal(0, 0.3, consumers) - 0.6 * rich - 0.4 * old
     gamma = 1 + rng.normal(0, 0.15, consumers) + 0.6 * loyal
     beta = rng.normal(0, 0.3, consumers) + 0.5 * rich + 0.4 * old + 0.5 * loyal
 
     dates = np.datetime64("2025-01-01") + np.arange(DAYS)[:, None]
-    month, weekday = dates.astype("datetime64[M]").astype(int) % 12, (dates.astype(int) + 3) % 7
-    sale1, sale2 = weekday == 6, month % 3 == 2
+    month = dates.astype("datetime64[M]").astype(int) % 12
+    weekday = (dates.astype(int) + 3) % 7
+    sale1 = weekday == 6
+    sale2 = month % 3 == 2
     campaign = _campaigns(rng)[:, store]
     coupon = rng.binomial(1, np.where(loyal, 0.18, 0.12), (DAYS, consumers))
     push = rng.binomial(1, 0.25, (consumers, DAYS)).T
@@ -70,6 +74,10 @@ def simulate(consumers: int = 1024) -> Panel:
         outcomes=outcomes,
         traits={"alpha": alpha, "beta": beta, "gamma": gamma},
     )
+
+
+def _standardised(values: NDArray[np.number]) -> Floats:
+    return np.asarray((values - values.mean()) / values.std(ddof=1))
 
 
 def _campaigns(rng: np.random.RandomState) -> Bits:

@@ -23,7 +23,8 @@ _INTERVENTIONS = {"visit": ("push", "gamma"), "purchase": ("sale1", "alpha")}
 
 def run(circuit: Circuit, panel: Panel, setup: Setup, heads: Iterable[str], track: Track = untracked) -> dict[str, Any]:
     days, consumers, _ = panel.features.shape
-    rows, seen = _flat(panel.features), _flat(panel.features[SPLITS["train"]])
+    rows = _flat(panel.features)
+    seen = _flat(panel.features[SPLITS["train"]])
     report = asdict(setup)
     if setup.wiring == RAW:
         beliefs = 2 * (rows - seen.mean(axis=0, dtype=np.float32))
@@ -45,12 +46,15 @@ def clamp_test(machine: Machine, panel: Panel) -> dict[str, dict[str, float]]:
 
     features = panel.features[SPLITS["test"]]
     eligible = ~features[..., lags("purchase")].any(axis=-1)
-    original, edited = features[eligible], features[eligible]
+    original = features[eligible]
+    edited = original.copy()
     edited[:, [*lags("purchase"), panel.feature_names.index("purchase within 7")]] = True
     edited[:, lags("campaign", "push")] = False
     appetite = np.broadcast_to(panel.traits["beta"], eligible.shape)[eligible]
-    before, after = machine.free_energies(original), machine.free_energies(edited)
-    return {name: _compare(before[name], after[name], appetite >= np.median(appetite)) for name in before}
+    keen = appetite >= np.median(appetite)
+    before = machine.free_energies(original)
+    after = machine.free_energies(edited)
+    return {name: _compare(before[name], after[name], keen) for name in before}
 
 
 def predict(panel: Panel, beliefs: States, head: str, seed: int, track: Track = untracked) -> dict[str, float]:
@@ -58,18 +62,21 @@ def predict(panel: Panel, beliefs: States, head: str, seed: int, track: Track = 
     scores = {}
     for outcome in track(list(_INTERVENTIONS), f"{head} head"):
         action, trait = _INTERVENTIONS[outcome]
-        train, validation, test = (
-            Examples(
-                _flat(beliefs[days]), _flat(panel.actions[days]).astype("f4"), panel.outcomes[outcome][days].ravel()
-            )
-            for days in SPLITS.values()
-        )
+        train, validation, test = (_examples(panel, beliefs, outcome, days) for days in SPLITS.values())
         logits = HEADS[head](train, validation, seed)
-        on, off = (np.where(np.equal(ACTIONS, action), value, test.actions) for value in (1, 0))
-        uplift = logits(test.beliefs, on) - logits(test.beliefs, off)
+        is_action = np.equal(ACTIONS, action)
+        with_action = logits(test.beliefs, np.where(is_action, 1, test.actions))
+        without_action = logits(test.beliefs, np.where(is_action, 0, test.actions))
+        uplift = with_action - without_action
+        true_trait = np.resize(panel.traits[trait], len(uplift))
         scores[f"{outcome}_auc"] = float(roc_auc_score(test.outcomes, logits(test.beliefs, test.actions)))
-        scores[f"rho_{trait}"] = float(stats.spearmanr(uplift, np.resize(panel.traits[trait], len(uplift))).statistic)
+        scores[f"rho_{trait}"] = float(stats.spearmanr(uplift, true_trait).statistic)
     return scores
+
+
+def _examples(panel: Panel, beliefs: States, outcome: str, days: slice) -> Examples:
+    actions = _flat(panel.actions[days]).astype(np.float32)
+    return Examples(_flat(beliefs[days]), actions, panel.outcomes[outcome][days].ravel())
 
 
 def _compare(before: Floats, after: Floats, keen: Bits) -> dict[str, float]:

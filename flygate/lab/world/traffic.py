@@ -32,13 +32,16 @@ class SiteModel:
     """A machine trained, without labels, on the first `limit` requests of each visit."""
 
     def __init__(self, circuit: Circuit, visits: list[Visit], limit: int | None, setup: Setup, track: Track) -> None:
-        self.visits, self.seed = visits, setup.seed
+        self.visits = visits
+        self.seed = setup.seed
         self.traits = [traits_of(visit.user_agent, visit.steps[:limit]) for visit in visits]
         self.features = sorted({pair for traits in self.traits for pair in traits.items()})
         self.rows = self._encode(self.traits)
         self.machine = Machine.trained(circuit, self.rows, setup, track)
         # Most visits have a twin, so each kind is worked out once.
-        kinds, self._examples, kind_of, self._twins = np.unique(self.rows, True, True, True, axis=0)
+        kinds, self._examples, kind_of, self._twins = np.unique(
+            self.rows, return_index=True, return_inverse=True, return_counts=True, axis=0
+        )
         misfits = [self._misfit(self.traits[index]) for index in track(self._examples.tolist(), "visits")]
         self.misfit = np.array(misfits)[kind_of]
         self.free_energy = self._free_energy(kinds)[kind_of]
@@ -47,7 +50,8 @@ class SiteModel:
 
     def oddest(self) -> list[dict[str, Any]]:
         """The kinds of visit that fit least, each with an example and what would make it ordinary."""
-        ordinary, report = float(np.quantile(self.misfit, ORDINARY_SHARE)), []
+        ordinary = float(np.quantile(self.misfit, ORDINARY_SHARE))
+        report = []
         for kind in np.argsort(-self.misfit[self._examples], kind="stable")[:LISTED]:
             index = self._examples[kind]
             if self.misfit[index] <= ordinary:
@@ -58,15 +62,19 @@ class SiteModel:
 
     def compare(self, labels: dict[int, bool]) -> dict[str, Any]:
         """The AUC of each method on the labelled visits. A supervised one never scores a client that it has seen."""
-        scored, probing = list(labels), np.array(list(labels.values()), bool)
+        scored = list(labels)
+        probing = np.array(list(labels.values()), bool)
         clients = np.array([self.visits[index].client for index in scored])
         scores: dict[str, Floats] = {}
         if 0 < probing.sum() < len(probing):
             forest = IsolationForest(random_state=self.seed).fit(self.rows)
-            scores["misfit"], scores["free energy"] = self.misfit[scored], self.free_energy[scored]
+            scores["misfit"] = self.misfit[scored]
+            scores["free energy"] = self.free_energy[scored]
             scores["α'3 novelty"] = self.novelty[scored]
             scores["isolation forest"] = -forest.score_samples(self.rows[scored])
-        if min(len(set(clients[probing])), len(set(clients[~probing]))) >= _FOLDS:
+        probers = set(clients[probing])
+        others = set(clients[~probing])
+        if min(len(probers), len(others)) >= _FOLDS:
             folds = StratifiedGroupKFold(_FOLDS, shuffle=True, random_state=self.seed)
             for name, inputs in {"belief head": self.beliefs, "logistic regression": self.rows}.items():
                 held_out = cross_val_predict(
@@ -78,7 +86,8 @@ class SiteModel:
 
     def forecast(self, labels: dict[int, bool]) -> list[dict[str, Any]]:
         """Of the visits that were under way when the log ended, those likely to probe if they go on."""
-        if min(Counter(labels.values())[kind] for kind in (False, True)) < _FOLDS:
+        examples = Counter(labels.values())
+        if min(examples[False], examples[True]) < _FOLDS:
             return []
         end = max(visit.steps[-1].time for visit in self.visits)
         current = [index for index, visit in enumerate(self.visits) if end - visit.steps[-1].time <= PAUSE]
@@ -111,7 +120,8 @@ class SiteModel:
         Free energy alone also counts how rare the whole kind of visit is, and lets a large group of
         like-minded scanners crowd out the one visit that contradicts itself.
         """
-        energies, own = self._alternatives(traits), self._encode([traits])[0]
+        energies = self._alternatives(traits)
+        own = self._encode([traits])[0]
         _, starts = np.unique([name for name, _ in self.features], return_index=True)
         return float((energies[own] + np.logaddexp.reduceat(-energies, starts)).sum())
 
@@ -128,7 +138,8 @@ def run(circuit: Circuit, visits: list[Visit], setup: Setup, track: Track = untr
         raise InputError(f"the log has {len(visits)} visits, and a model of the site needs at least {MIN_VISITS}")
     has_categories = any(step.category.startswith("probe") for visit in visits for step in visit.steps)
     label = _by_category if has_categories else _by_verdict
-    whole, opening = (SiteModel(circuit, visits, limit, setup, track) for limit in (None, OPENING))
+    whole = SiteModel(circuit, visits, None, setup, track)
+    opening = SiteModel(circuit, visits, OPENING, setup, track)
     later = _labels(visits, OPENING, label)
     return {
         "visits": len(visits),

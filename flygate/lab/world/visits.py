@@ -65,8 +65,17 @@ def read_visits(rows: Iterable[Row]) -> list[Visit]:
             if who not in latest or abs(row.time - latest[who].steps[-1].time) > PAUSE:
                 latest[who] = Visit(*who)
                 visits.append(latest[who])
-            request = row.time, row.method, verdict.pattern, "?" in row.path, row.status
-            latest[who].steps.append(Step(*request, surprise, verdict.denied, row.category))
+            step = Step(
+                time=row.time,
+                method=row.method,
+                pattern=verdict.pattern,
+                has_query="?" in row.path,
+                status=row.status,
+                novelty=surprise,
+                denied=verdict.denied,
+                category=row.category,
+            )
+            latest[who].steps.append(step)
     if not any(visit.client for visit in visits):
         raise InputError("the log does not say which client sent each request, so it has no visits")
     return visits
@@ -74,7 +83,8 @@ def read_visits(rows: Iterable[Row]) -> list[Visit]:
 
 def traits_of(user_agent: str, steps: Sequence[Step]) -> Traits:
     """No trait reads a category or a verdict. Together they have 59 values, and the fly has inputs for 81."""
-    kinds, methods = [_kind(step.pattern) for step in steps], {step.method for step in steps}
+    kinds = [_kind(step.pattern) for step in steps]
+    methods = {step.method for step in steps}
     gaps = [abs(b.time - a.time) for a, b in pairwise(steps)]
     statuses = [step.status for step in steps]
     return {
@@ -99,7 +109,9 @@ def _agent(user_agent: str) -> str:
     name = robot_name(user_agent)
     if name == {"-"}:
         return "none"
-    return "crawler" if any(map(_CRAWLER.search, name)) else "program" if name else "browser"
+    if not name:
+        return "browser"
+    return "crawler" if any(map(_CRAWLER.search, name)) else "program"
 
 
 def _kind(pattern: str) -> str:
@@ -110,15 +122,11 @@ def _kind(pattern: str) -> str:
     if "/." in pattern:
         return "hidden file"
     ending = PurePosixPath(pattern).suffix[1:]
-    return (
-        "page"
-        if ending in ("", "html", "htm")
-        else "media"
-        if ending in MEDIA
-        else "document"
-        if ending in DOCUMENTS
-        else "other file"
-    )
+    if ending in ("", "html", "htm"):
+        return "page"
+    if ending in MEDIA:
+        return "media"
+    return "document" if ending in DOCUMENTS else "other file"
 
 
 def _band(value: float, names: dict[int, str], beyond: str) -> str:
@@ -130,4 +138,6 @@ def _yes(condition: bool) -> str:
 
 
 def _share(flags: list[bool]) -> str:
-    return "all" if all(flags) else "some" if any(flags) else "none"
+    if all(flags):
+        return "all"
+    return "some" if any(flags) else "none"
