@@ -6,21 +6,25 @@ from typing import NamedTuple
 from flygate.gate import options
 from flygate.gate.addresses.networks import Networks
 from flygate.gate.addresses.verification import RobotVerifier
+from flygate.gate.answers.exposures import Exposures
+from flygate.gate.answers.inspector import Inspector
 from flygate.gate.feed import Feed
 from flygate.gate.firewall import Firewall
+from flygate.gate.guessing.guessing import Guessing
 from flygate.gate.judge import Judge
 from flygate.gate.lessons.index import LessonIndex
 from flygate.gate.lessons.rules import SiteLessons
 from flygate.gate.options import GateOptions, flag_setting, list_setting, setting
-from flygate.gate.reporting import Reporter
+from flygate.gate.reports.decisions import Decisions
+from flygate.gate.reports.exposures import ExposureReport
+from flygate.gate.reports.figures import Figures
+from flygate.gate.reports.visitors import VisitorAddresses
 from flygate.gate.request.target import Targets
 from flygate.gate.scoring.weights import Weights, load_weights, shipped_weights
-from flygate.gate.site.exposures import Exposures
 from flygate.gate.site.visitors import Visitors
 from flygate.gate.site_model import SiteModel
 from flygate.gate.sync.replica import Replica
 from flygate.gate.sync.setup import Setup
-from flygate.gate.sync.stored_exposures import StoredExposures
 from flygate.gate.sync.syncer import Syncer
 from flygate.gate.teaching import Teacher
 from flygate.memory.ledger import DEFAULT_LOCATION
@@ -33,8 +37,13 @@ class Parts(NamedTuple):
     judge: Judge
     feed: Feed
     firewall: Firewall
+    guessing: Guessing
     exposures: Exposures
-    reporter: Reporter
+    inspector: Inspector
+    exposure_report: ExposureReport
+    figures: Figures
+    decisions: Decisions
+    visitors: VisitorAddresses
     teacher: Teacher
     proxies: Networks
 
@@ -50,6 +59,7 @@ def assemble(
     proxies = Networks(list_setting("trusted_proxies", given.get("trusted_proxies")), "trusted_proxies")
     user_content = options.prefixes_setting("user_content", given.get("user_content"))
     lists_addresses = flag_setting("list_addresses", given.get("list_addresses"), background)
+    holds_guessers = flag_setting("hold_guessers", given.get("hold_guessers"), True)
     robots = _robot_verifier(given, background)
     weights = _weights(given)
     store = open_store(setting("memory", given.get("memory"), DEFAULT_LOCATION))
@@ -67,8 +77,11 @@ def assemble(
     syncer = Syncer(replica, store, setup)
     feed = Feed(replica, sees_responses)
     firewall = Firewall(replica, feed, robots, (allowed, proxies), lists=lists_addresses, background=background)
-    replica.add_part(firewall)
-    replica.add_part(StoredExposures(exposures))
+    inspector = Inspector(exposures)
+    guessing = Guessing(clients.address_key, clients.is_reading, firewall.is_spared, enabled=holds_guessers)
+    replica.key_listeners.append(guessing.identify)
+    for part in firewall, exposures, inspector.linked, guessing.shared:
+        replica.add_part(part)
     judge = Judge(
         syncer,
         targets=targets,
@@ -81,9 +94,24 @@ def assemble(
         circuit=circuit,
         client_records=client_records,
     )
-    reporter = Reporter(syncer, feed, exposures)
-    teacher = Teacher(syncer, judge, reporter, targets, allowed, proxies)
-    return Parts(replica, syncer, judge, feed, firewall, exposures, reporter, teacher, proxies)
+    exposure_report = ExposureReport(replica, exposures)
+    decisions = Decisions(syncer)
+    return Parts(
+        replica=replica,
+        syncer=syncer,
+        judge=judge,
+        feed=feed,
+        firewall=firewall,
+        guessing=guessing,
+        exposures=exposures,
+        inspector=inspector,
+        exposure_report=exposure_report,
+        figures=Figures(syncer, feed, exposure_report),
+        decisions=decisions,
+        visitors=VisitorAddresses(replica, decisions),
+        teacher=Teacher(syncer, judge, decisions, targets, allowed, proxies),
+        proxies=proxies,
+    )
 
 
 def _robot_verifier(given: GateOptions, background: bool) -> RobotVerifier:

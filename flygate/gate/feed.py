@@ -2,9 +2,8 @@
 
 import time
 
+from flygate.gate import tuning
 from flygate.gate.sync.replica import Replica
-
-FEED_LASTS = 30.0  # Seconds after its last sign of life in which a log still counts as feeding the memory.
 
 
 class Feed:
@@ -21,7 +20,7 @@ class Feed:
 
     def has_log(self, now: float) -> bool:
         fed_at: float = self._replica.notes.get(("setting", "fed"), 0.0)
-        return abs(now - fed_at) < FEED_LASTS
+        return abs(now - fed_at) < tuning.FEED_LASTS
 
     def check(self, now: float) -> None:
         self.is_blind = not self.is_fed(now)

@@ -8,15 +8,16 @@ from typing import Any, Self, Unpack
 
 from flygate.errors import StorageError
 from flygate.gate.addresses.listing import AddressChange, ListedAddress
+from flygate.gate.answers.exposure import Exposure
 from flygate.gate.assembly import assemble
 from flygate.gate.lessons.importing import LessonLine
 from flygate.gate.lessons.index import as_sent
 from flygate.gate.lessons.lesson import Kind, Lesson, LessonRequest, Outcome, Undone
 from flygate.gate.options import GateOptions
-from flygate.gate.reporting import DecisionFilter, Report
+from flygate.gate.reports.decisions import DecisionFilter
+from flygate.gate.reports.figures import Report
 from flygate.gate.request.paths import normalise
 from flygate.gate.scoring.verdict import Verdict
-from flygate.gate.site.exposures import Exposure
 from flygate.memory.ledger import IN_PROCESS
 from flygate.memory.location import open_store
 
@@ -52,6 +53,8 @@ class Gate:
         self.sees_responses = sees_responses
         self.lists_addresses = parts.firewall.lists
         self.trusted_proxies = parts.proxies
+        self.inspector = parts.inspector  # Grades answers, for whoever sees them.
+        self.confirm_exposure = parts.inspector.confirm
 
         # The judge's own methods, so that a request pays for no call in between.
         self.judge = parts.judge.judge
@@ -134,6 +137,10 @@ class Gate:
     def address_changes(self) -> list[AddressChange]:
         return self._parts.firewall.addresses.changes(time.time())
 
+    def announce_bouncers(self) -> None:
+        """Say that bouncers follow the list, so that they hear of a listing's end even after a restart."""
+        self._parts.firewall.announce_bouncers()
+
     def is_strike(self, verdict: Verdict) -> bool:
         """Whether a log's reader, such as fail2ban, may count this denial against the address."""
         return self._parts.firewall.addresses.is_strike(verdict)
@@ -160,31 +167,32 @@ class Gate:
         self, target: str, user_agent: str = "", client: str = "", host: str = "", method: str = "GET"
     ) -> Report:
         """What the gate would do and why. `client` is an address or a decision's `visitor`."""
-        return self._parts.judge.explain(target, user_agent, client, host, method)
+        address = self._parts.visitors.stand_in(client, host)
+        return self._parts.judge.explain(target, user_agent, client, host, method, address)
 
     def health(self) -> Report:
         """As of the last sync. This one never waits."""
-        return self._parts.reporter.health()
+        return self._parts.figures.health()
 
     def stats(self, site: str | None = None) -> Report:
         """For one site or all. While storage is down, it covers only this worker."""
-        return self._parts.reporter.stats(site)
+        return self._parts.figures.stats(site)
 
     def decisions(self, **wanted: Unpack[DecisionFilter]) -> list[Report]:
         """Recent denials and a sample of passes, newest first."""
-        return self._parts.reporter.decisions(**wanted)
+        return self._parts.decisions.find(**wanted)
 
     def exposures(self, site: str | None = None) -> list[Exposure]:
-        """Probes that were served: the open ones first, and then the latest first. As of the last sync."""
-        return self._parts.reporter.exposures(site)
+        """Probes that were served: the open ones first, and then the worst. As of the last sync."""
+        return self._parts.exposure_report.find(site)
 
     def note_continue(self, pattern: str, site: str = "", denial_id: str = "", user_agent: str = "") -> None:
         """Someone has pressed Continue. This never waits."""
-        self._parts.reporter.note_continue(pattern, site, denial_id, user_agent)
+        self._parts.decisions.note_continue(pattern, site, denial_id, user_agent)
 
     def continues(self, site: str | None = None, limit: int | None = None) -> list[Report]:
         """Each use of Continue, newest first, with `time`, `site`, `pattern`, `denial_id` and `user_agent`."""
-        return self._parts.reporter.continues(site, limit)
+        return self._parts.decisions.continues(site, limit)
 
     # What an operator does. A change is stored when its method returns, or else it raises StorageError.
 

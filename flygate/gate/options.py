@@ -31,6 +31,7 @@ class GateOptions(TypedDict, total=False):
     robot_ranges: Mapping[str, str | os.PathLike[str]] | PathOption | ListOption
     dns_servers: ListOption
     list_addresses: bool | None
+    hold_guessers: bool | None
 
 
 def check_names(given: GateOptions) -> None:
@@ -78,12 +79,25 @@ def prefixes_setting(name: str, given: ListOption) -> tuple[str, ...]:
     items = list_setting(name, given)
     if wrong := [item for item in items if not item.startswith("/")]:
         raise InputError(f"{name} takes path prefixes, such as /files, not {wrong[0]!r}")
+    if wrong := [item for item in items if "*" in item]:
+        raise InputError(_no_wildcards(name, wrong[0]))
     return tuple(f"{resolve(decode(item)).lower().removesuffix('/')}/" for item in items)
+
+
+def _no_wildcards(name: str, item: str) -> str:
+    """Taken as text, it would match nothing, and nobody would notice."""
+    cause = f"{name} takes no wildcards, so {item!r} would match only a real *"
+    if not item.startswith("/"):
+        return f"{name} takes no wildcards, such as {item!r}. Write a network as 203.0.113.0/24, or a prefix as /files"
+    directory = item.partition("*")[0].rpartition("/")[0]
+    return f"{cause}. A prefix covers all that is below it, as {directory or '/files'} does"
 
 
 def split_allowed(allow: list[str]) -> tuple[Networks, tuple[str, ...]]:
     """The networks, and the path prefixes."""
     if any(item.lower().rstrip(":") == UNIX for item in allow):
         raise InputError("allow takes /prefixes and networks. `unix` belongs in trusted_proxies")
+    if wrong := [item for item in allow if "*" in item]:
+        raise InputError(_no_wildcards("allow", wrong[0]))
     networks = Networks([item for item in allow if not item.startswith("/")], "allow takes /prefixes and networks")
     return networks, prefixes_setting("allow", [item for item in allow if item.startswith("/")])

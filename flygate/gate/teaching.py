@@ -4,18 +4,20 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 
 from flygate.errors import ConflictError, InputError
+from flygate.gate import tuning
 from flygate.gate.addresses.networks import Networks
 from flygate.gate.judge import Judge
+from flygate.gate.lessons.clashes import Clashes
 from flygate.gate.lessons.importing import LessonLine, lessons_of
 from flygate.gate.lessons.index import as_sent
 from flygate.gate.lessons.lesson import MAX_LESSONS, Kind, Lesson, LessonRequest, Outcome, Undone, in_order
-from flygate.gate.lessons.review import Reviewer, describe
-from flygate.gate.preview import MAX_SHOWN, preview
-from flygate.gate.reporting import REVIEWED, Reporter
+from flygate.gate.lessons.review import Reviewer
+from flygate.gate.preview import Preview
+from flygate.gate.reports.decisions import Decisions
 from flygate.gate.request.target import Targets
 from flygate.gate.scoring.reasons import Reason
 from flygate.gate.sync.journal import ADDRESS_KEY_LENGTH
-from flygate.gate.sync.lesson_entries import REMOVALS_LAST, checked_entry, removal_entry
+from flygate.gate.sync.lesson_entries import checked_entry, removal_entry
 from flygate.gate.sync.syncer import Syncer
 from flygate.memory.ledger import Entry
 
@@ -24,12 +26,12 @@ class Teacher:
     """`Gate` describes the public methods."""
 
     def __init__(
-        self, syncer: Syncer, judge: Judge, reporter: Reporter, targets: Targets, allowed: Networks, proxies: Networks
+        self, syncer: Syncer, judge: Judge, decisions: Decisions, targets: Targets, allowed: Networks, proxies: Networks
     ) -> None:
         self._syncer = syncer
         self._replica = syncer.replica
         self._judge = judge
-        self._reporter = reporter
+        self._decisions = decisions
         self._targets = targets
         self._allowed = allowed
         self._proxies = proxies
@@ -40,6 +42,7 @@ class Teacher:
             syncer.sync()
             is_first = not self._replica.book.by_id
             outcomes = self._reviewer().review(kind, requests, author)
+            self._warn_of_clashes(outcomes, kind)
             if dry_run:
                 self._preview(outcomes)
             else:
@@ -91,7 +94,7 @@ class Teacher:
             with self._replica.lock:
                 removals = [entry for part in self._replica.parts for entry in part.forget(client)]
             if client is None:
-                everything = Entry("forgotten", "", now, now + REMOVALS_LAST)
+                everything = Entry("forgotten", "", now, now + tuning.REMOVALS_LAST)
                 self._syncer.sync([everything, *removals], self._replica.self_taught_kinds)
                 return True
             entries = self._forget_records(client, now) + removals
@@ -110,16 +113,27 @@ class Teacher:
             changed_at = clients.last_changed(key)
             if changed_at is not None:
                 until = max(now, changed_at)  # The clock that dated the record may have been ahead of ours.
-                entries.append(Entry("forgotten", key, until, now + REMOVALS_LAST))
+                entries.append(Entry("forgotten", key, until, now + tuning.REMOVALS_LAST))
         return entries
+
+    def _warn_of_clashes(self, outcomes: list[Outcome], kind: Kind) -> None:
+        book = self._replica.book
+        needs_denials = kind == "reward" and any(index.clients for index in book.indexes.values())
+        denials = self._decisions.recent(("denial",), tuning.DECISIONS_REVIEWED) if needs_denials else []
+        with self._replica.lock:
+            clashes = Clashes(book, denials, time.time())
+            for outcome in outcomes:
+                outcome.warnings += clashes.of(outcome.lesson)
 
     def _preview(self, outcomes: list[Outcome]) -> None:
         replica = self._replica
         paths = [outcome.pattern for outcome in outcomes if outcome.lesson.path]
-        recent = self._reporter.recent_decisions(("pass", "denial"), REVIEWED, paths)
+        recent = self._decisions.recent(("pass", "denial"), tuning.DECISIONS_REVIEWED, paths)
+        if not recent:
+            return
         with replica.lock:
             replica.pass_time(time.time())
-            preview(outcomes, recent, replica.sites, replica.clients, self._targets.read)
+            Preview(outcomes, replica.clients, self._targets.read).add(recent, replica.sites)
 
     def _reviewer(self) -> Reviewer:
         return Reviewer(self._replica.book, self._replica.hosts, self._is_known, self._allowed, self._proxies)
@@ -130,7 +144,7 @@ class Teacher:
     def _what_holds(self, undone: Lesson) -> Undone:
         self._replica.pass_time(time.time())
         if holding := self._lesson_in_place_of(undone):
-            return Undone(undone, holding, f"Undone, but {describe(holding)}, and that holds now.")
+            return Undone(undone, holding, f"Undone, but {holding.statement}, and that holds now.")
         sentence = f"No lesson is about {undone.description} now, so the gate judges it by itself."
         if undone.path and (reason := self._reason_to_deny(undone.path, undone.site)):
             sentence += f" A new visitor is still denied. {reason.sentence}"
@@ -163,4 +177,4 @@ class Teacher:
 def _refuse_conflicts(outcomes: list[Outcome], requests: Sequence[LessonRequest]) -> None:
     unforced = [outcome for outcome, request in zip(outcomes, requests, strict=True) if not request.force]
     if conflicts := [conflict for outcome in unforced for conflict in outcome.conflicts]:
-        raise ConflictError(f"{'; '.join(conflicts[:MAX_SHOWN])}. Use force to give the lesson anyway")
+        raise ConflictError(f"{'; '.join(conflicts[: tuning.EFFECTS_SHOWN])}. Use force to give the lesson anyway")

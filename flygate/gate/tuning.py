@@ -240,3 +240,42 @@ SAME_SIZE_WITHIN = 0.05  # Share. A form that is shown again differs by its toke
 STALE_CREDENTIALS = 8  # Refused credentials whose repeats do not count. An app may take turns with several.
 CROWD_NOTICED_AT = 3  # Failures of different visitors from which it is noted who else is served at the address.
 LOG_SLACK = 5.0  # Seconds by which a log's time may be later than the request's.
+
+# Syncing with the memory.
+SYNC_EVERY = 0.2  # Seconds, so that a lesson reaches every worker within one.
+SYNC_RETRY = 0.6  # Seconds, while storage fails. A store that is struggling needs the rest.
+SYNC_RETRY_AFTER_A_BUG = 6.0  # Seconds. Each try logs a traceback.
+PAGES_PER_SYNC = 100  # Entries, of all workers together: each follows the others, and shares its CPU with requests.
+COMPACT_EVERY = 4_000  # Entries written. A kind can exceed its limit by about so many.
+COMPACT_AT_LEAST_EVERY = HOUR  # Seconds, so that what has expired leaves a quiet site's memory too.
+CLOCK_SET_BACK = HOUR  # Seconds from which time has gone back. The lines of a log are out of order by less.
+REMOVALS_LAST = 30 * DAY  # Seconds for which a worker may be cut off and still hear of a removal.
+MEMORY_IS_NEW_FOR = DAY  # Seconds for which an operator is told so. A deploy may have lost the old one.
+FEED_LASTS = 30.0  # Seconds after its last sign of life in which a log still counts as feeding the memory.
+DROPPED_REMEMBERED = 20_000  # Names of bad entries, so that one that is read again is not counted again.
+
+# What workers report, and what an operator is shown of it.
+REPORT_EVERY = 1.0  # Seconds. The console asks every two.
+REPORTS_PER_SITE = 50  # Workers' counts that the ledger keeps for each named site, beyond its limit for one site.
+DECISIONS_LAST = 7 * DAY  # Seconds. A denied reader may take some days to write.
+CONTINUES_LAST = 30 * DAY  # Seconds. They are few, and each is a hint of a wrong guess.
+PASSES_REPORTED = 24  # Passes in one report, of all sites. They are only a sample.
+DENIALS_WAITING = 200  # Denials that are kept between two syncs. The counts miss none.
+DENIALS_AT_ONCE = 1000  # Denials that are stored before the rate applies: all of an ordinary scan.
+DENIALS_A_SECOND = 50  # Storing all of a flood would cost more than judging it, and push a reader's out of the ledger.
+DECISIONS_SHOWN = 100  # Decisions, unless another number is asked for: a few screens.
+DECISIONS_OUT_OF_STEP = 400  # Entries. Workers report in turn, so the newest may lie this much further down.
+DECISIONS_REVIEWED = 2_000  # Decisions of each verdict, for a preview or a second look. An operator is waiting.
+NOVEL = 0.5  # Novelty, from 0 to 1, at which the path or the User-Agent is mostly new.
+NEAR_THE_THRESHOLD = 2.0  # Score, to either side: odds of about 7 to 1.
+
+# Giving lessons.
+LESSON_STEP = 1e-5  # Seconds between the times of two lessons that are given together, which keep their order.
+SAME_DURATION = 2.0  # Seconds by which two lessons that are meant to last equally long may differ.
+WIDEST_IPV4 = 16  # Bits of prefix. A wider network is a provider's, and needs force.
+WIDEST_IPV6 = 32  # Bits of prefix, likewise.
+MAX_RECENT_NETWORKS = 2048  # Networks in the small map, which is built anew for each new one.
+EFFECTS_SHOWN = 50  # Requests in one lesson's preview, or conflicts in one error: about a screen.
+LESSONS_NAMED = 3  # Lessons in one warning. The rest are counted.
+ADDRESSES_TRIED_TO_PREVIEW = 1 << 16  # Addresses of the widest network that needs no force.
+ADDRESSES_TRIED_TO_EXPLAIN = 4096  # Addresses. Each takes some microseconds, for every decision that is opened.

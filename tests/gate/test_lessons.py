@@ -6,7 +6,7 @@ import time
 import pytest
 
 from flygate.errors import ConflictError, InputError
-from flygate.gate import LessonRequest, study
+from flygate.gate import LessonRequest, tuning
 from tests.gate.site import BLOG, CHROME, GOOGLEBOT, NAMES
 from tests.gate.site import Site as AnySite
 
@@ -248,8 +248,8 @@ def test_5000_lessons_all_reach_their_lookalikes_and_spare_readers():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_any_way_to_the_same_lessons_gives_the_same_likeness(seed, monkeypatch):
-    monkeypatch.setattr(study, "MIN_REACHING", 40)
-    monkeypatch.setattr(study, "DROPPED_TOGETHER", 16)
+    monkeypatch.setattr(tuning, "MIN_REACHING", 40)
+    monkeypatch.setattr(tuning, "DROPPED_TOGETHER", 16)
     rng, winding, straight = random.Random(seed), Site().gate, Site().gate
     probes, given = made_up_probes(rng, 150), []
     for probe in probes[:120]:

@@ -161,7 +161,7 @@ def clock(monkeypatch):
 
 @pytest.mark.parametrize("days", [-400, -0.5, 400])
 def test_a_clock_that_jumps_and_returns_costs_nothing(worker, clock, days, monkeypatch):
-    monkeypatch.setattr("flygate.gate.sync.syncer.COMPACT_EVERY", 1 << 60)
+    monkeypatch.setattr("flygate.gate.tuning.COMPACT_EVERY", 1 << 60)
     gate = worker()
     live_a_little(gate)
     gate.punish(PROBE)

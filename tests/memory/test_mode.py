@@ -112,3 +112,21 @@ def test_a_decision_says_whether_it_was_enforced_and_the_counts_add_up(worker):
     assert sum(stats["denied_by_reason"].values()) == stats["denied"]
     for name in "allowed", "denied", "unenforced":
         assert sum(minute[name] for minute in stats["timeline"]) == stats[name]
+
+
+def test_a_commands_gate_reports_on_the_server_and_switches_it_for_good(storage, worker):
+    server = worker(mode="shadow", sees_responses=False)
+    denial = server.judge("/.env")
+    server.sync()
+    with Gate(memory=storage.location, background=False) as command:
+        stats = command.stats()
+        assert (stats["mode"], stats["sees_responses"], stats["fed"]) == ("shadow", False, False)
+        assert (command.health()["ok"], [each["requests"] for each in stats["workers"]]) == (False, [1])
+        assert [decision["id"] for decision in command.decisions()] == [denial.id]
+        command.switch_mode("enforce")
+        assert command.mode == "enforce"
+    server.announce_feed()
+    server.sync()
+    assert server.mode == worker(mode="shadow", sees_responses=False).mode == "enforce"
+    with Gate(memory=storage.location, background=False) as command:
+        assert command.health()["ok"]

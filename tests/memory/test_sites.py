@@ -94,7 +94,7 @@ def test_a_command_learns_the_sites_from_the_memory_until_they_are_no_longer_con
 @pytest.mark.parametrize(("kind", "readers"), [("sighting", 1), ("page", 2)])
 def test_a_flood_on_one_site_displaces_no_stored_page_of_another(worker, monkeypatch, kind, readers):
     monkeypatch.setitem(LIMITS, kind, 10)
-    monkeypatch.setattr("flygate.gate.sync.syncer.COMPACT_EVERY", 1)
+    monkeypatch.setattr("flygate.gate.tuning.COMPACT_EVERY", 1)
     gate = worker(sites=SITES)
     for host, names in (BLOG, ["about"]), (SHOP, NAMES[:40]):
         for name, reader in itertools.product(names, range(readers)):

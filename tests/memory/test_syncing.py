@@ -52,8 +52,8 @@ def test_whatever_workers_meet_and_in_whatever_order_they_end_with_the_same_page
     worker, seed, monkeypatch
 ):
     monkeypatch.setitem(LIMITS, "probe", 40)
-    monkeypatch.setattr("flygate.gate.sync.syncer.COMPACT_EVERY", 100)
-    monkeypatch.setattr("flygate.gate.sync.syncer.PAGES_PER_TICK", 5)
+    monkeypatch.setattr("flygate.gate.tuning.COMPACT_EVERY", 100)
+    monkeypatch.setattr("flygate.gate.tuning.PAGES_PER_SYNC", 5)
     dice, gates, given = random.Random(seed), [worker() for _ in range(3)], []
     words = "shop posts admin old panel tools dumps data setup login".split()
     for step in range(1, 1200):
@@ -78,7 +78,7 @@ def test_whatever_workers_meet_and_in_whatever_order_they_end_with_the_same_page
 def test_a_flood_leaves_a_bounded_ledger_even_if_no_worker_lives_long(storage, worker, monkeypatch):
     for kind in LIMITS:
         monkeypatch.setitem(LIMITS, kind, 10)
-    monkeypatch.setattr("flygate.gate.sync.syncer.COMPACT_EVERY", 100)
+    monkeypatch.setattr("flygate.gate.tuning.COMPACT_EVERY", 100)
     worker().punish(PROBE)
     for life in range(8):
         gate = worker()
@@ -92,7 +92,7 @@ def test_a_flood_leaves_a_bounded_ledger_even_if_no_worker_lives_long(storage, w
 
 
 def test_in_a_flood_workers_share_one_budget_for_learning(store, worker, monkeypatch):
-    monkeypatch.setattr("flygate.gate.sync.syncer.PAGES_PER_TICK", 20)
+    monkeypatch.setattr("flygate.gate.tuning.PAGES_PER_SYNC", 20)
     gates, dice = [worker() for _ in range(6)], random.Random(0)
     for number, gate in enumerate(gates * 200):
         visit(gate, f"/posts/{'-'.join(dice.sample(NAMES, 2))}", 200, f"10.0.{number >> 8}.{number & 255}")
@@ -104,7 +104,7 @@ def test_in_a_flood_workers_share_one_budget_for_learning(store, worker, monkeyp
 
 
 def test_in_a_flood_of_denials_a_readers_is_stored_and_all_are_counted(worker, monkeypatch):
-    monkeypatch.setattr("flygate.gate.sync.journal.DENIALS_AT_ONCE", 5)
+    monkeypatch.setattr("flygate.gate.tuning.DENIALS_AT_ONCE", 5)
     gate = worker()
     gate.punish(PROBE)
     denial = visit(gate, PROBE)

@@ -37,7 +37,8 @@ class LessonBook:
                 self._by_subject[subject] = rest
         if lesson:
             subject = lesson.subject
-            self.by_id[lesson_id], self._changed[subject] = lesson, None
+            self.by_id[lesson_id] = lesson
+            self._changed[subject] = None
             self._by_subject[subject] = (*self._by_subject.get(subject, ()), lesson)
             self.latest = max(self.latest, lesson.time)
             if lesson.expires is not None:
@@ -51,7 +52,8 @@ class LessonBook:
         """The lesson that counts."""
         latest = None
         for lesson in self._by_subject.get(subject, ()):
-            if not lesson.is_expired(now) and (latest is None or by_time(lesson) > by_time(latest)):
+            is_later = latest is None or by_time(lesson) > by_time(latest)
+            if is_later and not lesson.is_expired(now):
                 latest = lesson
         return latest
 
@@ -72,7 +74,9 @@ class LessonBook:
                 self._changed[lesson.subject] = None
         if not self._changed:
             return ()
-        changed, self._changed, self.revision = self._changed, {}, self.revision + 1
+        changed = self._changed
+        self._changed = {}
+        self.revision += 1
         for subject in changed:
             site, topic, pattern = subject
             self.indexes[site].put(topic, pattern, self.holding(subject, now))

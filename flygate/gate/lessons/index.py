@@ -5,14 +5,15 @@ import math
 import re
 from collections.abc import Callable, Iterator
 
+from flygate.gate import tuning
 from flygate.gate.addresses.groups import robot_group
 from flygate.gate.addresses.networks import NetworkMap, canonical_network
+from flygate.gate.addresses.verification import short_names
 from flygate.gate.lessons.lesson import Lesson, Topic, in_order
 from flygate.gate.request.agents import MAX_CACHED_AGENTS, words_of
 from flygate.gate.request.paths import normalise
 from flygate.gate.scoring.verdict import shown_path
 
-MAX_RECENT_NETWORKS = 2048
 MASK = re.compile(r"\[(?:token|email|ip|value|name|user|cut)\]|(?<=/)…$")  # As decisions and exposures show them.
 
 
@@ -28,7 +29,8 @@ class LessonIndex:
         self.about_agent = _agent_finder({}, [])
         self._masked: dict[str, str] = {}
         self._changed: set[Topic] = set()
-        self._latest, self._is_sorted = -math.inf, True
+        self._latest = -math.inf
+        self._is_sorted = True
         # A map is slow to build, so networks that were added since the large one was built have a small one.
         self._maps: tuple[NetworkMap[str], ...] = ()
         self._recent: set[str] = set()
@@ -59,12 +61,15 @@ class LessonIndex:
 
     def settle(self) -> bool:
         """Returns whether a lesson about a path has changed."""
-        changed, self._changed = self._changed, set()
+        changed = self._changed
+        self._changed = set()
         if not self._is_sorted:
-            self.paths, self._is_sorted = {lesson.pattern: lesson for lesson in in_order(self.paths.values())}, True
+            self.paths = {lesson.pattern: lesson for lesson in in_order(self.paths.values())}
+            self._is_sorted = True
         if "client" in changed:
-            if len(self._recent) > MAX_RECENT_NETWORKS or not self._maps:
-                self._maps, self._recent = (NetworkMap((network, network) for network in self.clients),), set()
+            if len(self._recent) > tuning.MAX_RECENT_NETWORKS or not self._maps:
+                self._maps = (NetworkMap((network, network) for network in self.clients),)
+                self._recent = set()
             else:
                 self._maps = self._maps[0], NetworkMap((network, network) for network in self._recent)
             self._enclosing = {}
@@ -82,7 +87,8 @@ class LessonIndex:
     def about_client(self, address: str) -> Iterator[Lesson]:
         """The lesson about the narrowest network that holds this address is among these."""
         for networks in self._maps:
-            if (network := networks.get(address)) and (lesson := self.clients.get(network) or self._around(network)):
+            network = networks.get(address)
+            if network and (lesson := self.clients.get(network) or self._around(network)):
                 yield lesson
 
     def _around(self, network: str) -> Lesson | None:
@@ -105,6 +111,7 @@ def _agent_finder(robots: dict[str, Lesson], about_groups: list[Lesson]) -> Call
     @functools.lru_cache(MAX_CACHED_AGENTS)
     def about_agent(user_agent: str) -> list[Lesson]:
         words = words_of(user_agent) if by_word else frozenset()
+        words |= short_names(words)
         found = [lesson for word in words for name, lesson in by_word.get(word, ()) if name <= words]
         return found + [lesson for group, lesson in groups if group.matches(user_agent)]
 

@@ -34,7 +34,11 @@ class Lesson(NamedTuple):
 
     @property
     def topic(self) -> Topic:
-        return "path" if self.path else "client" if self.client else "group" if self.group else "robot"
+        if self.path:
+            return "path"
+        if self.client:
+            return "client"
+        return "group" if self.group else "robot"
 
     @property
     def subject(self) -> Subject:
@@ -46,6 +50,15 @@ class Lesson(NamedTuple):
         """Such as `the robot gptbot on blog.example`."""
         what = self.path or self.client or f"the {self.topic} {self.pattern}"
         return what if self.site is None else f"{what} on {self.site or 'the default site'}"
+
+    @property
+    def action(self) -> str:
+        """Such as `punishes /old.cfm`."""
+        return f"{'punishes' if self.kind == 'punish' else 'rewards'} {self.description}"
+
+    @property
+    def statement(self) -> str:
+        return f"lesson {self.id} {self.action}"
 
     def is_expired(self, now: float) -> bool:
         return self.expires is not None and self.expires <= now

@@ -25,20 +25,19 @@ class SiteLessons:
     """
 
     def __init__(self, indexes: tuple[LessonIndex, ...], admits: Callable[[str, str], bool]) -> None:
-        self.indexes, self._admits = indexes, admits
+        self.indexes = indexes
+        self._admits = admits
 
     def overruling(self, target: Target, judged: Reason, user_agent: str, client: str) -> Finding | None:
         """What holds instead of the reason that the gate `judged` by itself."""
         pattern, bits = target
         if bits & flags.TOO_LONG:
             return None
-        about_client, about_path = self.about_client(client), self.about_path(pattern)
+        about_client = self.about_client(client)
         if about_client and about_client.kind == "punish":
             return _finding(about_client)
-        # `/.git/../about` has the pattern `/about`, and a reward for that is no reward for a secret.
-        if about_path and (
-            about_path.kind == "punish" or not bits & flags.NAMED_SECRET or names_secret(about_path.pattern)
-        ):
+        about_path = self.about_path(pattern)
+        if about_path and not _would_open_another_secret(about_path, bits):
             return _finding(about_path)
         if judged is Reason.SECRET:
             return None
@@ -48,11 +47,9 @@ class SiteLessons:
         if about_agent and about_agent.kind == "punish":
             return _ROBOTS_TXT if pattern == "/robots.txt" else _finding(about_agent)
         # A rewarded robot is spared what the gate taught itself.
-        return (
-            _finding(about_agent)
-            if about_agent and not (judged in _BEAT_A_ROBOTS_REWARD or bits & flags.SECRET)
-            else None
-        )
+        if about_agent and judged not in _BEAT_A_ROBOTS_REWARD and not bits & flags.SECRET:
+            return _finding(about_agent)
+        return None
 
     def about_path(self, pattern: str) -> Lesson | None:
         for index in self.indexes:
@@ -82,6 +79,11 @@ class SiteLessons:
             if lesson.kind == "punish" or self._admits(lesson.robot or user_agent, address):
                 return lesson
         return None
+
+
+def _would_open_another_secret(lesson: Lesson, bits: int) -> bool:
+    """`/.git/../about` has the pattern `/about`, and a reward for that is no reward for a secret."""
+    return lesson.kind == "reward" and bool(bits & flags.NAMED_SECRET) and not names_secret(lesson.pattern)
 
 
 def _finding(lesson: Lesson) -> Finding:

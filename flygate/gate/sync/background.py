@@ -11,10 +11,7 @@ import weakref
 from typing import Any, Protocol
 
 from flygate.errors import StorageError
-
-TICK = 0.2  # Seconds between syncs, so that a lesson reaches every worker within one.
-RETRY_AFTER = 0.6  # Seconds, while storage fails.
-RETRY_AFTER_A_BUG = 6.0  # Seconds. Each try logs a traceback.
+from flygate.gate import tuning
 
 logger = logging.getLogger("flygate")
 
@@ -49,18 +46,18 @@ def start(worker: Worker) -> None:
 
 def _run(reference: "weakref.ref[Worker]", stopped: threading.Event) -> None:
     """Holds the worker only while it works, so that a dropped gate takes its thread with it."""
-    pause = TICK
+    pause = tuning.SYNC_EVERY
     while not stopped.wait(pause) and (worker := reference()):
         try:
             with worker.lock:
                 if not stopped.is_set():
                     worker.tick()
-            pause = TICK
+            pause = tuning.SYNC_EVERY
         except StorageError:
-            pause = RETRY_AFTER
+            pause = tuning.SYNC_RETRY
         except Exception:
             logger.exception("Learning failed.")
-            pause = RETRY_AFTER_A_BUG
+            pause = tuning.SYNC_RETRY_AFTER_A_BUG
         del worker
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import cachetools
 
+from flygate.gate import tuning
 from flygate.text import printable
 
-REMEMBERED = 20_000  # Names of entries, so that one that is read again is not counted again.
 MAX_CAUSE = 200  # Characters in the log.
 
 logger = logging.getLogger("flygate")
@@ -19,7 +19,7 @@ class Dropped:
 
     def __init__(self) -> None:
         self.count = 0
-        self._names: cachetools.LRUCache[int, bool] = cachetools.LRUCache(REMEMBERED)
+        self._names: cachetools.LRUCache[int, bool] = cachetools.LRUCache(tuning.DROPPED_REMEMBERED)
         self._logged_kinds: set[str] = set()
 
     def note(self, kind: str, cause: object, key: str | None = None) -> None:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import cachetools
 
+from flygate.gate import tuning
 from flygate.gate.request.agents import MAX_USER_AGENT
 from flygate.gate.scoring.novelty import Novelty
 from flygate.gate.scoring.reasons import Reason
@@ -21,13 +22,6 @@ from flygate.masking import mask_path, mask_user_agent
 from flygate.memory.ledger import LIMITS, Entry
 from flygate.text import printable
 
-REPORTS_LAST = 7 * 86_400  # Seconds. A denied reader may take some days to write.
-CONTINUES_LAST = 30 * 86_400  # Seconds. They are few, and each is a hint of a wrong guess.
-MAX_PASSES = 24  # In one report. They are only a sample.
-MAX_WAITING = 200  # Denials that are kept between two syncs. The counts miss none.
-# Storing every denial of a flood would cost more than judging it, and would push a reader's out of the ledger.
-DENIALS_AT_ONCE = 1000
-DENIALS_A_SECOND = 50
 MAX_TEXT = 256  # Characters of a stranger's text that are stored.
 MAX_METHOD = 16  # Characters.
 MAX_ID = 64  # Characters.
@@ -42,13 +36,13 @@ Item = TypeVar("Item")
 class Journal:
     def __init__(self, dropped: Dropped) -> None:
         self.worker = secrets.token_hex(4)
-        self.denials: deque[Verdict] = deque(maxlen=MAX_WAITING)
+        self.denials: deque[Verdict] = deque(maxlen=tuning.DENIALS_WAITING)
         self.continues: deque[Entry] = deque(maxlen=LIMITS["continue"])
         # By the id of a decision.
         self.unstored_patterns: cachetools.FIFOCache[str, str] = cachetools.FIFOCache(LIMITS["pass"])
         self._dropped = dropped
         self._novelty: Novelty | None = None
-        self._denials_left = float(DENIALS_AT_ONCE)
+        self._denials_left = float(tuning.DENIALS_AT_ONCE)
         self._taken_at = 0.0
 
     def prepare(self) -> Novelty:
@@ -69,14 +63,14 @@ class Journal:
             "denial_id": printable(denial_id, MAX_ID),
             "user_agent": _masked(user_agent[:MAX_USER_AGENT]),
         }
-        self.continues.append(Entry("continue", secrets.token_hex(6), row, now + CONTINUES_LAST))
+        self.continues.append(Entry("continue", secrets.token_hex(6), row, now + tuning.CONTINUES_LAST))
 
     def take_denials(self, now: float) -> list[Entry]:
         """A denied reader may quote an id at once, so these do not wait for a report."""
         entries = []
         for verdict in self._within_rate(_drain(self.denials), now):
             with self._dropped.on_error("denial"):
-                entries.append(Entry("denial", verdict.id, self._describe_denial(verdict), now + REPORTS_LAST))
+                entries.append(Entry("denial", verdict.id, self._describe_denial(verdict), now + tuning.DECISIONS_LAST))
         return entries + _drain(self.continues)
 
     def take_report(self, sites: list[SiteModel], digest: Callable[[], str], now: float) -> list[Entry]:
@@ -93,8 +87,8 @@ class Journal:
         return entries
 
     def _within_rate(self, denials: list[Verdict], now: float) -> list[Verdict]:
-        earned = abs(now - self._taken_at) * DENIALS_A_SECOND
-        allowed = min(self._denials_left + earned, DENIALS_AT_ONCE)
+        earned = abs(now - self._taken_at) * tuning.DENIALS_A_SECOND
+        allowed = min(self._denials_left + earned, tuning.DENIALS_AT_ONCE)
         if len(denials) > allowed:
             denials = _likeliest_readers(denials, max(int(allowed), 1))
         self._denials_left = max(allowed - len(denials), 0)
@@ -105,8 +99,8 @@ class Journal:
         passes = [(site, verdict) for site in sites for verdict in _drain_passes(site)]
         passes.sort(key=lambda each: each[1].time)
         return [
-            Entry("pass", verdict.id, self._describe_pass(verdict, site), now + REPORTS_LAST)
-            for site, verdict in passes[-MAX_PASSES:]
+            Entry("pass", verdict.id, self._describe_pass(verdict, site), now + tuning.DECISIONS_LAST)
+            for site, verdict in passes[-tuning.PASSES_REPORTED :]
             if not verdict.denied  # One whose answer was withheld has become a denial since.
         ]
 

@@ -5,13 +5,13 @@ from typing import Any
 import msgspec
 
 from flygate.errors import InputError
+from flygate.gate import tuning
 from flygate.gate.addresses.groups import group_name
 from flygate.gate.addresses.networks import canonical_network
 from flygate.gate.lessons.lesson import OPTIONAL_FIELDS, Lesson
 from flygate.memory.ledger import UNSTORABLE, Entry, as_stored
 from flygate.text import printable
 
-REMOVALS_LAST = 30 * 86_400  # Seconds for which a worker may be cut off and still hear of a removal.
 # Release 0.1.0 passes over a kind that it does not know, but stops at a lesson with a field that it does not know.
 PLAIN_LESSON = "lesson"
 SCOPED_LESSON = "scoped-lesson"
@@ -41,7 +41,7 @@ def checked_entry(lesson: Lesson) -> Entry:
 
 
 def removal_entry(lesson: Lesson, now: float) -> Entry:
-    return lesson_entry(lesson)._replace(value=None, expires=now + REMOVALS_LAST)
+    return lesson_entry(lesson)._replace(value=None, expires=now + tuning.REMOVALS_LAST)
 
 
 def read_lesson(value: Any) -> Lesson:

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from flygate.gate import tuning
 from flygate.gate.lessons.book import LessonBook
 from flygate.gate.lessons.index import LessonIndex
 from flygate.gate.request.hosts import DEFAULT_SITE, HostTable
@@ -24,12 +25,10 @@ from flygate.gate.sync.visitor_entries import VISITORS, apply_visitors, take_vis
 from flygate.memory.ledger import DAMAGED, LIMITS, Entry
 from flygate.text import printable
 
-HOUR = 3600.0
-REPORTS_PER_SITE = 50  # Workers' counts that the ledger keeps for each named site, beyond its limit for one site.
 CLIENTS_OF_0_1 = "client"  # The kind under which release 0.1.0 stored its clients' records.
 
 # Settings that the gate notes by itself, and their types. The others are the operator's.
-_OWN_SETTINGS: dict[str, Any] = {"created": float, "fed": float, "written": float, "server": Server}
+_OWN_SETTINGS: dict[str, Any] = {"created": float, "fed": float, "written": float, "bouncers": float, "server": Server}
 
 # From its name and the indexes of its lessons: its own, and those for all sites.
 NewSite = Callable[[str, tuple[LessonIndex, ...]], SiteModel]
@@ -47,6 +46,7 @@ class Replica:
         self.hosts = hosts  # Without any of its own, a gate knows those in the memory.
         self.sites: dict[str, SiteModel] = {}
         self.parts: list[Part] = []
+        self.key_listeners: list[Callable[[bytes], None]] = []  # Each is given the signing key when that changes.
         self.notes: dict[tuple[str, str], Any] = {}  # Settings and bookmarks, by kind and key.
         self.dropped = Dropped()
         self.signing_key = secrets.token_bytes(32)
@@ -99,6 +99,8 @@ class Replica:
         """Keys come from the memory's own secret, so that workers agree on them."""
         self.clients.identify(identity)
         self.signing_key = hashlib.blake2b(identity.encode(), digest_size=32, person=b"signing").digest()
+        for listener in self.key_listeners:
+            listener(self.signing_key)
 
     def note(self, kind: str, key: str, value: Any) -> None:
         with self.lock:
@@ -107,7 +109,7 @@ class Replica:
 
     def pass_time(self, now: float) -> None:
         """Cheap enough for every row of a log."""
-        if self.clock - HOUR < now < self._due:
+        if self.clock - tuning.CLOCK_SET_BACK < now < self._due:
             self.clock = now
         else:
             self.settle(now)
@@ -122,7 +124,7 @@ class Replica:
             for site in self.sites.values():
                 if site.name in changed_sites or None in changed_sites:
                     site.study_lessons()
-                are_shortcuts_fresh = site.due - 2 * HOUR <= now < site.due
+                are_shortcuts_fresh = site.due - tuning.SHORTCUTS_LAST - tuning.CLOCK_SET_BACK <= now < site.due
                 if self._revision != self.book.revision or not are_shortcuts_fresh:
                     site.end_shortcuts(now)
             self.clock = now
@@ -138,7 +140,7 @@ class Replica:
     @property
     def limits(self) -> dict[str, int]:
         """The most entries of each kind that the ledger keeps."""
-        limits = LIMITS | {"worker": LIMITS["worker"] + REPORTS_PER_SITE * (len(self.sites) - 1)}
+        limits = LIMITS | {"worker": LIMITS["worker"] + tuning.REPORTS_PER_SITE * (len(self.sites) - 1)}
         for site_entries in self._site_entries.values():
             limits |= site_entries.limits
         for part in self.parts:

@@ -10,20 +10,15 @@ import time
 from collections.abc import Collection, Sequence
 
 from flygate.errors import StorageError
+from flygate.gate import tuning
 from flygate.gate.sync import background
 from flygate.gate.sync.journal import Journal
 from flygate.gate.sync.lesson_entries import LESSON_KINDS
-from flygate.gate.sync.replica import HOUR, Replica
+from flygate.gate.sync.replica import Replica
 from flygate.gate.sync.reports import is_sound_report
 from flygate.gate.sync.setup import Setup
 from flygate.gate.sync.site_entries import KINDS
 from flygate.memory.ledger import IN_PROCESS, UNSTORABLE, Changes, Entry, Store, as_stored, unusable
-
-# The thread shares the interpreter with requests, and each worker follows all the others. So this is for all together.
-PAGES_PER_TICK = 100
-COMPACT_EVERY = 4_000  # Entries written. A kind can exceed its limit by about so many.
-REPORT_EVERY = 1.0  # Seconds. The console asks every two.
-NEW_FOR = 86_400.0  # Seconds for which an operator is told that the memory is new.
 
 logger = logging.getLogger("flygate")
 
@@ -44,10 +39,12 @@ class Syncer:
         self._cursor = 0
         self._undone: dict[str, Entry] = {}  # In case the store loses them.
         self._unsent: list[Entry] = []  # A write that failed. Until it succeeds, the rest waits in bounded queues.
-        self._pages_per_tick = PAGES_PER_TICK  # This worker's share.
-        self._compact_at = time.monotonic() + HOUR
+        self._pages_per_tick = tuning.PAGES_PER_SYNC  # This worker's share.
+        self._compact_at = time.monotonic() + tuning.COMPACT_AT_LEAST_EVERY
         self._report_at = -math.inf
-        self._written = secrets.randbelow(COMPACT_EVERY)  # By chance, so that short-lived workers do their share.
+        self._written = secrets.randbelow(
+            tuning.COMPACT_EVERY
+        )  # By chance, so that short-lived workers do their share.
         self._write_failed = False
         self._must_reread = False
         self._is_closed = False
@@ -67,7 +64,7 @@ class Syncer:
     @property
     def newness(self) -> str | None:
         """A sentence, while a memory that should last is new. A deploy to another folder may have lost the old one."""
-        if self.created is None or not 0 <= time.time() - self.created < NEW_FOR:
+        if self.created is None or not 0 <= time.time() - self.created < tuning.MEMORY_IS_NEW_FOR:
             return None
         location = self.store.location
         return f"The memory {location} is new. If you expected earlier lessons, point `memory` at the old one."
@@ -209,7 +206,7 @@ class Syncer:
             if self.in_background:
                 entries += self.journal.take_denials(now)
                 if not gently or time.monotonic() >= self._report_at:
-                    self._report_at = time.monotonic() + REPORT_EVERY
+                    self._report_at = time.monotonic() + tuning.REPORT_EVERY
                     entries += self.journal.take_report(replica.sites_served, replica.digest, now)
         return entries
 
@@ -232,13 +229,13 @@ class Syncer:
         self.store.write(entries, clear)
         self._write_failed = False
         self._written += len(entries)
-        if self._written >= COMPACT_EVERY:
+        if self._written >= tuning.COMPACT_EVERY:
             self._written = 0
             self._compact_at = -math.inf
 
     def _compact_if_due(self, now: float) -> None:
         if time.monotonic() >= self._compact_at:
-            self._compact_at = time.monotonic() + HOUR
+            self._compact_at = time.monotonic() + tuning.COMPACT_AT_LEAST_EVERY
             self._undone = {key: entry for key, entry in self._undone.items() if (entry.expires or 0) > now}
             self.store.compact(now, self.replica.limits)
             self.check_durability()
@@ -265,10 +262,10 @@ class Syncer:
         self._share_pages(changes.entries)
 
     def _share_pages(self, read: list[Entry]) -> None:
-        """Each worker's share shrinks or grows until all together write `PAGES_PER_TICK`."""
+        """Each worker's share shrinks or grows until all together write `PAGES_PER_SYNC`."""
         written_by_all = sum(entry.kind.startswith(KINDS) for entry in read)
-        growth = min(PAGES_PER_TICK / max(written_by_all, 1), 2)
-        self._pages_per_tick = min(math.ceil(self._pages_per_tick * growth), PAGES_PER_TICK)
+        growth = min(tuning.PAGES_PER_SYNC / max(written_by_all, 1), 2)
+        self._pages_per_tick = min(math.ceil(self._pages_per_tick * growth), tuning.PAGES_PER_SYNC)
 
     def _apply(self, entries: list[Entry]) -> None:
         try:
@@ -301,6 +298,6 @@ class Syncer:
     def _settle(self) -> None:
         # Without the background, the caller's clock rules, and that may be a log's.
         now = time.time() if self.in_background else self.replica.clock
-        if now < self.replica.clock - HOUR:  # What faded under a wrong clock may still be stored.
+        if now < self.replica.clock - tuning.CLOCK_SET_BACK:  # What faded under a wrong clock may still be stored.
             self._must_reread = True
         self.replica.settle(now)

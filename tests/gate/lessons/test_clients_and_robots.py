@@ -9,6 +9,7 @@ import pytest
 
 from flygate import Gate
 from flygate.errors import ConflictError, InputError
+from flygate.gate import MisplacedError
 from flygate.web.admin.transfer import export_lines, import_lines, read_lines
 from tests.gate.site import CHROME, GOOGLEBOT, Site
 
@@ -40,7 +41,7 @@ def test_a_rewarded_client_is_spared_guesses_but_gets_no_secret_or_punished_path
 
 @pytest.mark.parametrize("seed", range(3))
 def test_after_any_lessons_and_undos_the_latest_about_the_narrowest_network_decides(seed, monkeypatch):
-    monkeypatch.setattr("flygate.gate.lessons.index.MAX_RECENT_NETWORKS", 5)
+    monkeypatch.setattr("flygate.gate.tuning.MAX_RECENT_NETWORKS", 5)
     dice, gate = random.Random(seed), Gate(memory=":memory:", background=False)
     for _ in range(80):
         if dice.random() < 0.4 and gate.lessons():
@@ -72,12 +73,11 @@ def test_a_punishment_that_would_hit_readers_needs_force(lesson, conflict):
     ("lesson", "cause"),
     [
         *(({"path": text}, "is an address") for text in ("203.0.113.0/24", "2001:db8::1", "[::1]:80", "203.0.113.*")),
-        ({"path": " 203.0.113.9"}, r"--client 203\.0\.113\.9"),
-        ({"path": "203.0.113.0-203.0.113.255"}, "--client with a network"),
-        ({"path": "203.0.113.1,203.0.113.9"}, "--client with a network"),
-        ({"path": "GPTBot"}, "--user-agent. If it is a path, write /GPTBot"),
-        ({"path": "ai-crawlers"}, "--group"),
-        ({"user_agent": "AI crawlers"}, "--group"),
+        ({"path": "203.0.113.0-203.0.113.255"}, "as a network"),
+        ({"path": "203.0.113.1,203.0.113.9"}, "as a network"),
+        ({"path": "GPTBot"}, "is a robot. If it is a path, write /GPTBot"),
+        ({"path": "ai-crawlers"}, "is a group"),
+        ({"user_agent": "AI crawlers"}, "is a group"),
         ({"path": "blog.example/old.php"}, "Write https://blog.example/old.php"),
         ({"user_agent": "203.0.113.9"}, "is an address"),
         *(({"user_agent": text}, "several robots") for text in ("CCBot, ClaudeBot", "CCBot ClaudeBot", "a/1;b/2")),
@@ -91,6 +91,21 @@ def test_a_lesson_that_cannot_mean_what_it_says_is_refused_even_by_force(site, l
     with pytest.raises(InputError, match=cause):
         site.gate.punish(**lesson, force=True)
     assert not site.gate.lessons()
+
+
+@pytest.mark.parametrize(
+    ("lesson", "field", "value"),
+    [
+        ({"path": " 203.0.113.9"}, "client", "203.0.113.9"),
+        ({"path": "203.0.113.0-203.0.113.255"}, "client", ""),
+        ({"path": "GPTBot"}, "user_agent", "GPTBot"),
+        ({"user_agent": "AI crawlers"}, "group", "AI crawlers"),
+    ],
+)
+def test_a_text_in_the_wrong_field_says_where_it_belongs_and_names_no_command(lesson, field, value):
+    with pytest.raises(MisplacedError) as refusal:
+        Site().gate.punish(**lesson)
+    assert (refusal.value.field, refusal.value.value, "--" in str(refusal.value)) == (field, value, False)
 
 
 def test_a_punished_group_can_read_only_robots_txt_and_a_named_robot_can_be_excepted(site):

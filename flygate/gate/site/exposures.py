@@ -1,6 +1,0 @@
-"""Moved to `answers`."""
-
-from flygate.gate.answers.exposure import Exposure
-from flygate.gate.answers.exposures import Exposures
-
-__all__ = ["Exposure", "Exposures"]
