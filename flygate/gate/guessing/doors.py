@@ -57,8 +57,8 @@ def section_of(pattern: str) -> str:
     return pattern[1:].partition("/")[0]
 
 
-def sign_of_post(door: Door, target: str, status: int, size: int, has_readers: bool) -> Sign | None:
-    """What it means if a POST gets this answer again. `has_readers`: somebody at the address reads the site."""
+def sign_of_post(door: Door, target: str, status: int, size: int, is_posing: bool) -> Sign | None:
+    """What it means if a POST gets this answer again. `is_posing`: it claims to be a browser, and reads nothing."""
     if status in _REFUSALS:
         return Sign.POLL if door.kind is Kind.TOKEN else Sign.DOUBTFUL
     if status in _REDIRECTS:
@@ -69,5 +69,5 @@ def sign_of_post(door: Door, target: str, status: int, size: int, has_readers: b
     is_for_programs = "token" in door.path or "/api" in door.path
     is_form_again = size >= SMALLEST_FORM and not is_for_programs
     if is_form_again or door.kind is Kind.RPC:
-        return Sign.DOUBTFUL if has_readers else Sign.PLAIN
+        return Sign.PLAIN if is_posing else Sign.DOUBTFUL
     return Sign.MAYBE_SUCCESS if door.kind is Kind.PASSWORD else None

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from cachetools import LRUCache
 
 from flygate.gate.guessing import doors
-from flygate.gate.guessing.doors import Door
+from flygate.gate.guessing.doors import Door, Kind
 from flygate.gate.guessing.events import UNKNOWN_CREDENTIALS, Attempt, Proof, Served, Sign
 from flygate.gate.guessing.knocks import FROM_A_LOG, Knock, Request, knock_of
 from flygate.gate.guessing.shared import MAX_ADDRESSES, SharedTallies
@@ -133,16 +133,20 @@ class Guessing:
         request = knock.request
         is_known = knock.authorization != FROM_A_LOG
         credentials = int.from_bytes(self._hash(knock.authorization, 2)) if is_known else UNKNOWN_CREDENTIALS
-        sign = Sign.PLAIN if knock.has_password_header else Sign.DOUBTFUL  # Nobody guesses a random token slowly.
+        sign = Sign.PASSWORD if knock.has_password_header else Sign.DOUBTFUL  # Nobody guesses a token slowly.
         door = self._door_key(knock, knock.section)
         self.shared.tell(Attempt(request.time, request.visitor, door, sign, status, credentials=credentials))
 
     def _note_post(self, knock: Knock, form: Door, status: int, size: int) -> None:
         request = knock.request
-        has_readers = self._is_reading(request.client, request.time)
-        if sign := doors.sign_of_post(form, request.target, status, size, has_readers):
-            door = self._door_key(knock, form.path)
-            self.shared.tell(Attempt(request.time, request.visitor, door, sign, status, size))
+        is_posing = request.user_agent.startswith("Mozilla/") and not self._is_reading(request.client, request.time)
+        sign = doors.sign_of_post(form, request.target, status, size, is_posing)
+        if sign is None:
+            return
+        if sign is Sign.PLAIN and form.kind is not Kind.RPC:  # It is the form, whichever complaint it shows.
+            size = 0
+        door = self._door_key(knock, form.path)
+        self.shared.tell(Attempt(request.time, request.visitor, door, sign, status, size))
 
     def _note_served(self, knock: Knock, proof: Proof, status: int) -> None:
         """Only credentials that are new clear their door, or a guesser with an account would slip its own in."""

@@ -15,7 +15,7 @@ from flygate.memory.ledger import Entry
 
 KIND = "sign-ins"
 MAX_ADDRESSES = 5_000
-MAX_ENTRIES = 10_000
+MAX_ENTRIES = 2_000
 EVENTS_IN_ENTRY = 32
 MAX_UNWRITTEN = 4096  # Events that wait for a store that is down.
 

@@ -20,6 +20,7 @@ class _Pace(NamedTuple):
 
 _PACES = {
     Sign.PLAIN: _Pace(tuning.QUICK_SIGN_IN, 1.0, tuning.FORGIVE_PLAIN_EVERY),
+    Sign.PASSWORD: _Pace(tuning.QUICK_SIGN_IN, 1.0, tuning.FORGIVE_PASSWORD_EVERY),
     Sign.DOUBTFUL: _Pace(tuning.QUICK_SIGN_IN, tuning.SLOW_FAILURE, tuning.FORGIVE_DOUBTFUL_EVERY),
     Sign.MAYBE_SUCCESS: _Pace(tuning.QUICK_SIGN_IN, 0.0, tuning.FORGIVE_DOUBTFUL_EVERY),
     Sign.POLL: _Pace(tuning.QUICK_POLL, 0.0, tuning.FORGIVE_DOUBTFUL_EVERY),
