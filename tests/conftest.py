@@ -8,8 +8,21 @@ from tests.servers import need
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings"]
 
+MAX_WORKERS = 8
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# The workers fill every core, so NumPy's own threads would only wait for one another.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+# The tests start hundreds of Pythons, and each would compile flygate's source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_xdist_auto_num_workers():
+    """More than there are cores, since many tests wait for a server."""
+    return min(2 * (os.cpu_count() or 1), MAX_WORKERS)
 
 
 @pytest.fixture(autouse=True, scope="session")

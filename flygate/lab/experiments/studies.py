@@ -74,7 +74,7 @@ def share_of(rows: Rows, judge: Judge, flagged: NDArray[np.bool_]) -> Shares:
     counts = np.bincount(judge.index[rows])
     items = np.flatnonzero(counts)
     flagged_requests = counts[items].astype(np.float32) @ flagged[items]
-    return np.asarray(flagged_requests, float) / max(len(rows), 1)
+    return np.asarray(flagged_requests.astype(float) / max(len(rows), 1))
 
 
 class OnePunishment:
