@@ -54,8 +54,10 @@ def decide(address: int) -> int:
 
 def run(program, folder, **env):
     env = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache"), "PYTHONDONTWRITEBYTECODE": "1"} | env
-    (folder / "program.py").write_text(program)
-    done = subprocess.run([sys.executable, folder / "program.py"], env=env, capture_output=True, text=True)
+    file = folder / "program.py"
+    if not file.exists():  # An older numba goes by the time at which a kernel's own file was written.
+        file.write_text(program)
+    done = subprocess.run([sys.executable, file], env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
