@@ -1,21 +1,31 @@
 """A site for the gateway to guard, which reports what reached it."""
 
 import asyncio
+import base64
 import contextlib
 import gzip
 import hashlib
 
 from starlette.applications import Starlette
 from starlette.background import BackgroundTask
-from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response, StreamingResponse
+from starlette.responses import (
+    HTMLResponse,
+    JSONResponse,
+    PlainTextResponse,
+    RedirectResponse,
+    Response,
+    StreamingResponse,
+)
 from starlette.routing import Route, WebSocketRoute
 
 METHODS = ["GET", "POST", "PUT", "DELETE", "OPTIONS"]
-events, checks = [], []
+events = []
+checks = []
 
 
 async def echo(request):
-    digest, size = hashlib.sha256(), 0
+    digest = hashlib.sha256()
+    size = 0
     async for chunk in request.stream():
         digest.update(chunk)
         size += len(chunk)
@@ -42,6 +52,19 @@ async def page(request):
 async def check(request):
     checks.append(request.headers.items())
     return Response(status_code=204)
+
+
+async def sign_in(request):
+    """Like most forms, it answers a wrong password with the form again."""
+    if await request.body() == b"password=right":
+        return RedirectResponse("/about", 303)
+    return HTMLResponse("<form method=post><input name=password></form>" + "<p>Sign in." * 200)
+
+
+async def staff(request):
+    if request.headers.get("Authorization") == "Basic " + base64.b64encode(b"ann:right").decode():
+        return PlainTextResponse("the rota")
+    return PlainTextResponse("Unauthorized", 401, {"WWW-Authenticate": 'Basic realm="staff"'})
 
 
 async def cookies(request):
@@ -119,6 +142,8 @@ app = Starlette(
     routes=[
         Route("/check", check),
         Route("/checks", lambda request: JSONResponse(checks)),
+        Route("/login", sign_in, methods=METHODS),
+        Route("/staff/{path:path}", staff),
         Route("/cookies", cookies),
         Route("/drip", drip),
         Route("/events", lambda request: JSONResponse(events)),

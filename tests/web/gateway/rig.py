@@ -1,5 +1,6 @@
 """Starts the gateway and the shipped proxy configurations, and asks them things."""
 
+import base64
 import contextlib
 import http.client
 import json
@@ -40,6 +41,10 @@ def ask(port, target, headers=None, method="GET", body=None, source="127.0.0.1")
         response.body = response.read()
     response.json = lambda: json.loads(response.body)
     return response
+
+
+def basic(password, user="ann"):
+    return {"Authorization": "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()}
 
 
 def send(port, request):
@@ -94,7 +99,8 @@ def kind_of(program):
 @contextlib.contextmanager
 def proxy(program, folder, gate_port, site_port, changes=None):
     """Yields the port of nginx, Caddy or Traefik, whose access log is `folder`/site.log. `changes` edit its files."""
-    name, port = kind_of(program), free_port()
+    name = kind_of(program)
+    port = free_port()
     places = {
         "127.0.0.1:8080": f"127.0.0.1:{gate_port}",
         "127.0.0.1:8081": f"127.0.0.1:{free_port()}",

@@ -45,6 +45,17 @@ def test_a_scanner_behind_a_cdn_is_listed_and_a_reader_whom_a_page_sent_is_not(n
         assert ask(gate.port, "/_flygate/v1/addresses").status == 403
 
 
+@pytest.mark.parametrize("name", ["nginx", "caddy", "traefik"])
+def test_the_gate_is_shown_who_is_asking(name, site, tmp_path):
+    """The origin stands in for the gate, to report the subrequest."""
+    evidence = {"referer": "http://a/", "cookie": "a=b", "authorization": "Bearer c", "sec-purpose": "prefetch"}
+    with proxy(name, tmp_path, site, site) as port:
+        ask(port, "/", evidence | {"X-Api-Key": "d"})
+    asked = dict(ask(site, "/checks").json()[-1])
+    assert evidence.items() <= asked.items()
+    assert asked["x-api-key"]
+
+
 @pytest.mark.parametrize("name", ["nginx", "caddy"])
 def test_the_gate_is_shown_that_an_unknown_proxy_named_a_visitor(name, site, tmp_path):
     """Here the origin stands in for the gate, to report the subrequest. The gate never lists such an address."""

@@ -1,6 +1,8 @@
 import contextlib
+import itertools
 import signal
 import socket
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -16,6 +18,7 @@ from tests.web.gateway.rig import (
     PROXIES,
     TOKEN,
     ask,
+    basic,
     feed,
     gateway,
     kind_of,
@@ -30,7 +33,8 @@ VISITOR, OFFICE, CONTAINER, STRANGER = "127.0.0.2", "127.0.0.3", "127.0.0.4", "1
 
 @pytest.fixture(scope="module", params=PROXIES)
 def rig(request, site, tmp_path_factory):
-    program, name = request.param, kind_of(request.param)
+    program = request.param
+    name = kind_of(program)
     folder = tmp_path_factory.mktemp(name)
     options = {"memory": folder / "memory.db", "allow": OFFICE, "trusted_proxies": CONTAINER, "admin_token": TOKEN}
     options["sites"] = "blog.example=www.blog.example"
@@ -149,15 +153,64 @@ def test_the_site_stays_up_while_the_gate_hangs(rig, site, tmp_path):
         assert ask(port, "/.env", source=VISITOR).status == 403
 
 
-def test_following_the_log_feeds_the_gate(rig):
+def test_an_unfed_gate_says_so_and_does_not_guess(rig):
     assert "The gate is unfed" in rig.gate.output()
     read_pages(rig.port)
     assert set(probe(rig.port, {"User-Agent": "scanner"}, "127.0.1.1")) == {404}
+
+
+@pytest.fixture(scope="module")
+def fed(rig):
     with feed(rig.gate, rig.folder):
-        assert ask(rig.gate.port, "/_flygate/health").body == b"ok\n"
-        wait_until(lambda: visit(rig, "/shell.php", {"User-Agent": "scanner"}, "127.0.1.1").status == 403)
-        assert visit(rig, "/posts/three", {"User-Agent": "reader"}, "127.0.2.99").status == 200
+        yield
+
+
+def test_following_the_log_feeds_the_gate(rig, fed):
+    assert ask(rig.gate.port, "/_flygate/health").body == b"ok\n"
+    wait_until(lambda: visit(rig, "/shell.php", {"User-Agent": "scanner"}, "127.0.1.1").status == 403)
+    assert visit(rig, "/posts/three", {"User-Agent": "reader"}, "127.0.2.99").status == 200
     assert '"/check' not in (rig.folder / "site.log").read_text()
+
+
+def try_password(rig, door, password, source, accept="*/*"):
+    if door == "form":
+        return visit(rig, "/login", {"Accept": accept}, source, method="POST", body=f"password={password}")
+    return visit(rig, "/staff/rota", {"Accept": accept} | basic(password), source)
+
+
+@pytest.mark.parametrize(("door", "guesser"), [("form", "127.0.7.1"), ("basic", "127.0.7.2")])
+@pytest.mark.xfail(reason="guessing is not in the gate yet")
+def test_a_guesser_is_held_at_that_door(rig, fed, door, guesser):
+    guesses = itertools.count()
+
+    def is_held():
+        time.sleep(0.05)  # The feed must keep up.
+        return try_password(rig, door, next(guesses), guesser).status == 429
+
+    wait_until(is_held, 10)
+    for kind in ("text/html", "application/json", "text/plain"):
+        held = try_password(rig, door, "right", guesser, kind)
+        assert (held.status, held.headers.get_content_type()) == (429, kind)
+        assert 0 < int(held.headers["Retry-After"]) <= 60
+        assert held.headers["X-Flygate-Id"].encode() in held.body
+    assert visit(rig, "/about", source=guesser).status == 200
+    assert try_password(rig, door, "right", "127.0.7.3").status in (200, 303)
+
+
+def test_the_log_shows_the_referer_and_that_there_were_credentials(rig):
+    headers = basic("not-for-the-log") | {"Cookie": "session=not-for-the-log", "Host": "blog.example"}
+    visit(rig, "/signed-in", headers | {"Referer": "http://blog.example/about"})
+    visit(rig, "/with-a-key", {"X-Api-Key": "not-for-the-log"})
+    visit(rig, "/anonymous")
+    log = rig.folder / "site.log"
+    wait_until(lambda: "/anonymous" in log.read_text())
+    rows = {row.path: row for row in read_logs([log])}
+    assert rows["/signed-in"].referer.endswith("/about")
+    assert {b"authorization", b"cookie"} <= dict(rows["/signed-in"].headers).keys()
+    assert b"authorization" in dict(rows["/with-a-key"].headers)
+    assert not rows["/anonymous"].headers
+    assert "not-for-the-log" not in log.read_text()
+    assert headers["Authorization"].split()[1] not in log.read_text()
 
 
 def test_the_gate_is_told_the_site(rig):
