@@ -23,7 +23,8 @@ from tests.servers import FLYGATE, free_port, nginx, running, uvicorn, wait_unti
 
 ROOT = Path(__file__).parent.parent
 PAGE = "/posts/how-flies-smell"
-RATIO_ROUNDS, PROXY_ROUNDS = 9, 3  # of one second each
+RATIO_ROUNDS = 9  # of one second each
+PROXY_ROUNDS = 3
 CORES = sorted(os.sched_getaffinity(0))
 CONNECTIONS = 32
 BROWSER = {
@@ -106,7 +107,8 @@ def share_kept(bare: Server, gated: Server, headers: dict[str, str] = BROWSER) -
     """
 
     def rate(server: Server) -> float:
-        before, requests = clocks(server.pid), wrk(server.port, headers, CONNECTIONS).requests
+        before = clocks(server.pid)
+        requests = wrk(server.port, headers, CONNECTIONS).requests
         wall, serving, background = map(operator.sub, clocks(server.pid), before)
         return requests / serving * (1 - background / wall)
 
@@ -129,7 +131,8 @@ def clocks(pid: int) -> tuple[float, float, float]:
 
 @contextlib.contextmanager
 def served(factory: str, folder: Path, *options: str) -> Iterator[Server]:
-    port, env = free_port(), {"FLYGATE_MEMORY": folder / f"{factory}.db"}
+    port = free_port()
+    env = {"FLYGATE_MEMORY": folder / f"{factory}.db"}
     app = f"benchmarks.gateway:{factory}"
     with uvicorn(app, port, "--factory", "--lifespan=off", *options, env=env, cwd=ROOT) as process:
         yield Server(process.pid, port)
@@ -143,7 +146,10 @@ def middleware(folder: Path) -> Iterator[Result]:
 
 def forward_auth(folder: Path) -> Iterator[Result]:
     """The gateway reads HTTP itself, so uvicorn is one yardstick, and the gateway without its gate is another."""
-    port, off_port, memory, log = free_port(), free_port(), folder / "forward-auth.db", folder / "access.log"
+    port = free_port()
+    off_port = free_port()
+    memory = folder / "forward-auth.db"
+    log = folder / "access.log"
     log.write_text("".join(f'INFO: 192.0.2.{n}:4000 - "GET {PAGE} HTTP/1.1" 200 OK\n' for n in range(9)))
     serve = [*FLYGATE, "serve", "--forward-auth=nginx", "--port"]
     with (

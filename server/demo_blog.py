@@ -70,10 +70,12 @@ def visits(dice: random.Random) -> Iterator[tuple[str, str, str]]:
     while True:
         if dice.random() < 0.2:
             paths = [f"{dice.choice(PROBED_FOLDERS)}/{dice.choice(PROBED_FILES)}" for _ in range(dice.randint(2, 5))]
-            agent, address = dice.choice(ROBOTS + BROWSERS), f"203.0.113.{dice.randrange(256)}"
+            agent = dice.choice(ROBOTS + BROWSERS)
+            address = f"203.0.113.{dice.randrange(256)}"
         else:
             paths = dice.sample([*PAGES, "/feed.xml"], dice.randint(1, 4))
-            agent, address = dice.choice(BROWSERS), f"198.51.100.{dice.randrange(256)}"
+            agent = dice.choice(BROWSERS)
+            address = f"198.51.100.{dice.randrange(256)}"
         yield from ((path, agent, address) for path in paths)
 
 

@@ -35,8 +35,8 @@ def serve(
     weights: Annotated[str | None, _option("Weights from `flygate circuit train`.", "FILE")] = None,
     contact: Annotated[str | None, _option("Whom a denied person can tell: a mailbox or a URL.")] = None,
     denial_template: Annotated[str | None, _option("Your own denial page.", "FILE")] = None,
-    find_leaks: Annotated[
-        bool | None, _option("Ask the site whether it would have served a denied secret.", default="find-leaks")
+    ask_app: Annotated[
+        bool | None, _option("Ask the site whether it would have served a denied secret.", default="ask-app")
     ] = None,
     verify_robots: Annotated[bool | None, _option("Check search robots by reverse DNS.")] = None,
     robot_ranges: Annotated[list[str] | None, _option("A file of robots' address ranges.", "FILE")] = None,

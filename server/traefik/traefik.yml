@@ -34,6 +34,7 @@ accessLog:
         Accept: keep
         Authorization: redact
         Cookie: redact
+        X-Api-Key: redact
         Sec-Fetch-Site: keep
         Sec-Fetch-Mode: keep
         Sec-Fetch-Dest: keep

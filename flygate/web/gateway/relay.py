@@ -9,7 +9,7 @@ from starlette.types import Receive, Send
 from flygate.web.gateway.answers import answer
 from flygate.web.gateway.headers import is_websocket, opens_websocket, response_fields
 from flygate.web.gateway.http.bodies import NO_BODY, Body, chunk, response_body
-from flygate.web.gateway.http.exchange import Exchange
+from flygate.web.gateway.http.exchange import STALLED, Exchange
 from flygate.web.gateway.http.heads import BadMessage, Request, Response, parse_response, read_head
 from flygate.web.gateway.http.stream import Stream
 from flygate.web.gateway.upstream import Upstream
@@ -58,10 +58,16 @@ class Relay:
                 self._link.transport.abort()
 
     async def _fail(self, error: Exception) -> None:
-        self._upstream.report(error)
+        is_timeout = isinstance(error, TimeoutError)
+        upstream_takes_more = self._link is not None and not self._link.congestion
+        has_visitor_stalled = is_timeout and upstream_takes_more and not self._is_uploaded
+        if not has_visitor_stalled:
+            self._upstream.report(error)
         if self._is_answering:  # It is left unfinished, and so ends in a broken connection, as it should.
             return
-        if isinstance(error, TimeoutError):
+        if has_visitor_stalled and self._exchange:
+            await self._exchange.give_up(BadMessage(STALLED, 408))
+        elif is_timeout:
             await answer(self._send, 504, "Gateway Timeout")
         else:
             await answer(self._send, 502, "Bad Gateway")

@@ -27,12 +27,14 @@ DAMAGE = [b"", *(bytes([byte]) for byte in b'\r\n \t\0\x0b\x0c\x85\xa0:;,-+01fx"
 def message(rng, first_lines):
     pieces = [rng.choice([b"hello", b"0\r\n\r\n", b"\r\n", b"a" * 17]) for _ in range(rng.randrange(3))]
     if rng.random() < 0.5:
-        framing, body = b"Content-Length: %d" % len(b"".join(pieces)), b"".join(pieces)
+        framing = b"Content-Length: %d" % len(b"".join(pieces))
+        body = b"".join(pieces)
     else:
         extension = rng.choice([b"", b"", b";a=b", b';a="b;c"', b" "])
         chunks = [b"%x%s\r\n%s\r\n" % (len(piece), extension, piece) for piece in pieces]
         trailer = rng.choice([b"", b"", b"Sum: 1\r\n", b"Content-Length: 5\r\n"])
-        framing, body = b"Transfer-Encoding: chunked", b"".join(chunks) + b"0\r\n" + trailer + b"\r\n"
+        framing = b"Transfer-Encoding: chunked"
+        body = b"".join(chunks) + b"0\r\n" + trailer + b"\r\n"
     fields = [b"Host: a", *rng.sample(FIELDS, rng.choice([0, 0, 1, 2]))]
     if rng.random() < 0.85:
         fields.insert(rng.randint(0, len(fields)), framing)
@@ -47,14 +49,20 @@ def message(rng, first_lines):
 class Packets:
     """Stands in for a `Stream`, without an event loop."""
 
-    buffer, ended, broken, limit, deadline = b"", False, False, 65_536, 0
+    buffer = b""
+    ended = False
+    broken = False
+    limit = 65_536
+    deadline = 0
 
     def __init__(self, data, size):
-        self.unsent, self._size = data, size
+        self.unsent = data
+        self._size = size
 
     async def arrival(self, deadline):
         self.ended = not self.unsent
-        self.buffer, self.unsent = self.buffer + self.unsent[: self._size], self.unsent[self._size :]
+        self.buffer = self.buffer + self.unsent[: self._size]
+        self.unsent = self.unsent[self._size :]
 
 
 def read_by_us(data, packet_size, method=None):
@@ -79,7 +87,8 @@ def read_by_us(data, packet_size, method=None):
 
 
 def read_by_h11(data, method=None):
-    connection, content = h11.Connection(h11.CLIENT if method else h11.SERVER), b""
+    connection = h11.Connection(h11.CLIENT if method else h11.SERVER)
+    content = b""
     if method:
         connection.send(h11.Request(method=method, target="/", headers=[("Host", "a")]))
         connection.send(h11.EndOfMessage())
@@ -97,7 +106,8 @@ def read_by_h11(data, method=None):
 
 def compare(data, packet_size, method=None):
     """Who could read it. Raises if the readers disagree."""
-    ours, theirs = read_by_us(data, len(data), method), read_by_h11(data, method)
+    ours = read_by_us(data, len(data), method)
+    theirs = read_by_h11(data, method)
     assert read_by_us(data, packet_size, method) == ours, f"packets of {packet_size} bytes change {data!r}"
     assert not (ours and theirs) or ours == theirs, f"{data!r} is {ours} to us and {theirs} to h11"
     return "both" if ours and theirs else "only we" if ours else "only h11" if theirs else "neither"
@@ -114,9 +124,11 @@ def compare_plain_reader(data):
 
 
 def run(seed, rounds):
-    rng, outcomes = random.Random(seed), Counter()
+    rng = random.Random(seed)
+    outcomes = Counter()
     for _ in range(rounds):
-        request, response = message(rng, REQUEST_LINES), message(rng, STATUS_LINES)
+        request = message(rng, REQUEST_LINES)
+        response = message(rng, STATUS_LINES)
         outcomes["request", compare(request, rng.randint(1, 30))] += 1
         outcomes["response", compare(response, rng.randint(1, 30), rng.choice([b"GET", b"GET", b"HEAD"]))] += 1
         outcomes["subrequest", compare_plain_reader(request)] += 1

@@ -31,7 +31,8 @@ def test_redis_has_a_lesson_on_disk_before_it_answers(tmp_path):
 
 
 def test_a_lesson_reaches_both_gates_and_either_may_stop(site, tmp_path):
-    port, redis_port = free_port(), free_port()
+    port = free_port()
+    redis_port = free_port()
     options = {
         "upstream": f"http://127.0.0.1:{site}",
         "memory": f"redis://127.0.0.1:{redis_port}/0",

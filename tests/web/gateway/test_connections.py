@@ -31,8 +31,9 @@ def asgi():
 
 def test_a_stalled_upload_is_answered_and_ended(server):
     with send(server.port, b"PUT /echo HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\nhalf") as connection:
-        assert connection.recv(12) in (b"HTTP/1.1 408", b"HTTP/1.1 504")
+        assert connection.recv(12) == b"HTTP/1.1 408"
         rest(connection)
+    assert "The upstream" not in server.output()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -49,7 +50,8 @@ def test_a_slow_download_goes_on(server):
     """It takes less in one timeout than the kernel has queued for it."""
     with connect(server.port) as connection:
         connection.request("GET", "/flood?megabytes=12")
-        response, size = connection.getresponse(), 0
+        response = connection.getresponse()
+        size = 0
         for _ in range(int(TIMEOUT * 15)):
             size += len(response.read(40_000))
             time.sleep(0.1)

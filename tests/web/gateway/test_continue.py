@@ -31,11 +31,14 @@ server {{
 
 @pytest.fixture(scope="module", params=["reverse proxy", "nginx", "caddy", "traefik"])
 def rig(request, site, tmp_path_factory):
-    name, folder, cache = request.param, tmp_path_factory.mktemp("gate"), tmp_path_factory.mktemp("cache")
+    name = request.param
+    folder = tmp_path_factory.mktemp("gate")
+    cache = tmp_path_factory.mktemp("cache")
     target = {"upstream": f"http://127.0.0.1:{site}"} if name == "reverse proxy" else {"forward_auth": name}
     with contextlib.ExitStack() as stack:
         gate = stack.enter_context(gateway(**target, memory=folder / "memory.db"))
-        port, cache_port = gate.port, free_port()
+        port = gate.port
+        cache_port = free_port()
         if "forward_auth" in target:
             port = stack.enter_context(proxy(name, folder, gate.port, site))
             stack.enter_context(feed(gate, folder))

@@ -13,7 +13,9 @@ from tests.web.gateway.rig import ROOT, ask, feed, gateway, proxy
 from tests.web.test_webhook import receiver  # noqa: F401
 
 KEY = "a-key-that-is-long-enough-for-a-bouncer"
-CDN, SCANNER, READER = "127.0.0.4", "203.0.113.9", "203.0.113.10"
+CDN = "127.0.0.4"
+SCANNER = "203.0.113.9"
+READER = "203.0.113.10"
 BEHIND_A_CDN = {
     "    satisfy all;": f"    satisfy all; set_real_ip_from {CDN}; real_ip_header X-Forwarded-For;",
     "uri /check?": f"uri /check?\n\t\t\ttrusted_proxies {CDN}",
@@ -66,7 +68,8 @@ def test_the_gate_is_shown_that_an_unknown_proxy_named_a_visitor(name, site, tmp
 
 
 def test_the_webhook_announces_a_missing_feed(receiver):  # noqa: F811
-    port, options = free_port(), ["--forward-auth=nginx", "--memory=:memory:", f"--webhook={receiver.url}"]
+    port = free_port()
+    options = ["--forward-auth=nginx", "--memory=:memory:", f"--webhook={receiver.url}"]
     with running([sys.executable, "-c", IN_A_HURRY, "serve", f"--port={port}", *options], port, cwd=ROOT):
         assert wait_until(lambda: receiver.heard)[0]["events"] == [{"event": "feed_failing"}]
 

@@ -20,10 +20,12 @@ def read(packets):
 
     async def arrival(deadline):
         packet = next(packets, None)
-        stream.buffer, stream.ended = stream.buffer + (packet or b""), packet is None
+        stream.buffer = stream.buffer + (packet or b"")
+        stream.ended = packet is None
 
     async def first_request():
-        request, data = parse_request(await read_head(stream, 0)), b""
+        request = parse_request(await read_head(stream, 0))
+        data = b""
         body = request_body(request)
         while not body.done:
             data += await body.read(stream, 0)
@@ -34,7 +36,8 @@ def read(packets):
 
 
 def read_by_h11(message):
-    connection, data = h11.Connection(h11.SERVER), b""
+    connection = h11.Connection(h11.SERVER)
+    data = b""
     connection.receive_data(message)
     request = connection.next_event()
     while isinstance(event := connection.next_event(), h11.Data):
@@ -54,7 +57,8 @@ def messages(draw):
     parts = draw(st.lists(pieces(b"0", b"\r\n", b"\n", b"data").filter(bool), max_size=4))
     if draw(st.booleans()):
         return head + b"Content-Length: %d\r\n\r\n%sNEXT" % (len(b"".join(parts)), b"".join(parts))
-    extension, trailer = draw(st.sampled_from([b"", b";a=b"])), draw(st.sampled_from([b"", b"Sum: 1\r\n"]))
+    extension = draw(st.sampled_from([b"", b";a=b"]))
+    trailer = draw(st.sampled_from([b"", b"Sum: 1\r\n"]))
     chunks = b"".join(b"%X%s\r\n%s\r\n" % (len(part), extension, part) for part in parts)
     return head + b"Transfer-Encoding: chunked\r\n\r\n%s0\r\n%s\r\nNEXT" % (chunks, trailer)
 
@@ -69,7 +73,8 @@ def test_a_damaged_request_is_refused_or_ends_where_h11_ends_it(message, data):
     at = data.draw(st.integers(0, len(message) - 1))
     message = message[:at] + data.draw(pieces(b"\r", b"\n", b" ", b"\0", b"1", b"-")) + message[at + 1 :]
     try:
-        ours, theirs = read([message]), read_by_h11(message)
+        ours = read([message])
+        theirs = read_by_h11(message)
     except (BadMessage, h11.RemoteProtocolError):
         return
     assert ours[3:] == theirs[3:]

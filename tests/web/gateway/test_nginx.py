@@ -13,7 +13,8 @@ import pytest
 from tests.servers import free_port, need, wait_until
 from tests.web.gateway.rig import OPERATOR, TOKEN, ask, gateway, proxy, rest, send
 
-OFFICE, VISITOR = "127.0.0.3", "127.0.0.2"
+OFFICE = "127.0.0.3"
+VISITOR = "127.0.0.2"
 PASSWORD = {"Authorization": f"Basic {base64.b64encode(b'ann:secret').decode()}"}
 PLACE = "    absolute_redirect off;\n"
 LOCATIONS = """
@@ -126,7 +127,10 @@ def test_a_request_without_a_host_header_keeps_its_host(rig):
 
 
 def test_with_tls_on_both_servers_the_site_sees_https(gate, site, tmp_path):
-    key, certificate, port, inner = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port(), free_port()
+    key = tmp_path / "key.pem"
+    certificate = tmp_path / "certificate.pem"
+    port = free_port()
+    inner = free_port()
     options = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -keyout {key}"
     subprocess.run([need("openssl"), *options.split(), "-out", certificate], check=True, capture_output=True)
     changes = site_with_rules(tmp_path) | {

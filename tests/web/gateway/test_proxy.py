@@ -20,7 +20,10 @@ from websockets.sync.client import connect as open_websocket
 from tests.servers import free_port, wait_until
 from tests.web.gateway.rig import ask, connect, gateway
 
-PROXY, SCANNER, INSIDER, OFFICE = "127.0.0.7", "127.0.0.8", "127.0.0.9", "192.0.2.1"
+PROXY = "127.0.0.7"
+SCANNER = "127.0.0.8"
+INSIDER = "127.0.0.9"
+OFFICE = "192.0.2.1"
 UPGRADE = {
     "Connection": "Upgrade",
     "Upgrade": "websocket",
@@ -181,7 +184,8 @@ def test_holds_no_body_in_memory_while_the_other_side_is_slow(proxy):
     def peak_megabytes():
         return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{proxy.pid}/status").read_text())[1]) / 1024
 
-    before, megabyte = peak_megabytes(), bytes(2**20)
+    before = peak_megabytes()
+    megabyte = bytes(2**20)
     assert ask(proxy.port, "/late", None, "PUT", (megabyte for _ in range(200))).json()["size"] == 200 * 2**20
     with connect(proxy.port) as connection:
         connection.request("GET", "/flood?megabytes=200")
@@ -241,12 +245,15 @@ class Faulty(socketserver.StreamRequestHandler):
 @pytest.fixture(scope="module")
 def faulty():
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Faulty) as server:
-        server.paths, server.bodies, server.done = [], [], threading.Event()
+        server.paths = []
+        server.bodies = []
+        server.done = threading.Event()
         threading.Thread(target=server.serve_forever, args=[0.05]).start()
         try:
             upstream = f"--upstream=http://127.0.0.1:{server.server_address[1]}"
             with gateway(upstream) as patient, gateway(upstream, "--timeout=0.5") as hasty:
-                server.port, server.hasty_port = patient.port, hasty.port
+                server.port = patient.port
+                server.hasty_port = hasty.port
                 yield server
                 assert "Traceback" not in patient.output() + hasty.output()
         finally:
@@ -304,7 +311,7 @@ def test_the_rest_of_an_upload_is_not_sent_as_a_new_request(faulty):
 
 def test_a_stalled_upload_times_out(faulty):
     with half_an_upload(faulty.hasty_port, "/silent") as connection:
-        assert connection.getresponse().status == 504
+        assert connection.getresponse().status == 408
 
 
 def test_a_dead_upstream_and_the_health_check_teach_nothing(tmp_path):

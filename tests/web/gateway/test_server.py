@@ -145,7 +145,8 @@ def test_two_workers_share_lessons_and_finish_responses_at_shutdown(site, tmp_pa
         with connect(port) as short, connect(port) as endless:
             short.request("GET", "/drip?drops=20")
             endless.request("GET", "/drip?drops=100000")
-            short_response, endless_response = short.getresponse(), endless.getresponse()
+            short_response = short.getresponse()
+            endless_response = endless.getresponse()
             process.terminate()
             assert short_response.read() == b"drop\n" * 20
             with pytest.raises(http.client.IncompleteRead):

@@ -37,7 +37,9 @@ def test_each_site_has_its_own_upstream_and_lessons(site, tmp_path, sockets):
 
 
 def test_an_upstreams_certificate_is_checked(tmp_path):
-    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
+    key = tmp_path / "key.pem"
+    certificate = tmp_path / "certificate.pem"
+    port = free_port()
     options = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -keyout {key}"
     subprocess.run([need("openssl"), *options.split(), "-out", certificate], check=True, capture_output=True)
     tls = f"listen 127.0.0.1:{port} ssl; ssl_certificate {certificate}; ssl_certificate_key {key};"

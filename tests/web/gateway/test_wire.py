@@ -18,7 +18,9 @@ class Wire:
     """The test is both the visitor and the upstream."""
 
     def __init__(self, port, listener, stack):
-        self._port, self._listener, self._stack = port, listener, stack
+        self._port = port
+        self._listener = listener
+        self._stack = stack
 
     def visit(self, request):
         visitor = self._stack.enter_context(socket.create_connection(("127.0.0.1", self._port), 20))

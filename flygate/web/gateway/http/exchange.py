@@ -21,6 +21,7 @@ EXCHANGE = "flygate.exchange"  # The key in the scope, for what ASGI cannot say.
 # A visitor who has left looks like one who only closed its side, until a write fails. Browsers leave event streams
 # all the time, so a silent one is not kept open for the whole timeout.
 SILENT_EVENT_STREAM_SECONDS = 3.0
+STALLED = "The body stopped coming."
 
 _REASONS = {status: reason.encode() for status, reason in http.client.responses.items()}
 _LENGTH = re.compile(rb"\ncontent-length: *(\d+)")
@@ -65,7 +66,7 @@ class Exchange:
             try:
                 data = await self._read_body()
             except BadMessage as fault:
-                await self._give_up(fault)
+                await self.give_up(fault)
             else:
                 if not self.finished:
                     return {"type": "http.request", "body": data, "more_body": not self.body.done}
@@ -104,6 +105,13 @@ class Exchange:
                 await self.body.read(self._stream, deadline)
         self.keeps_alive &= self.body.done
 
+    async def give_up(self, fault: BadMessage) -> None:
+        """On the request's body."""
+        self.fault = fault
+        self.keeps_alive = False
+        if fault.status == 408 and not self.started:  # The app would only know that the visitor is gone.
+            await answer(self.send, fault.status, str(fault))
+
     async def _read_body(self) -> bytes:
         stream = self._stream
         if self._waits_for_invitation and not (self.is_relayed or self.started):
@@ -112,15 +120,9 @@ class Exchange:
         try:
             data = await self.body.read(stream, deadline)
         except TimeoutError:
-            raise BadMessage("The body stopped coming.", 408) from None
+            raise BadMessage(STALLED, 408) from None
         self._waits_for_invitation = False
         return data
-
-    async def _give_up(self, fault: BadMessage) -> None:
-        self.fault = fault
-        self.keeps_alive = False
-        if fault.status == 408 and not self.started:  # The app would only know that the visitor is gone.
-            await answer(self.send, fault.status, str(fault))
 
     async def _wait_for_the_end(self) -> None:
         stream = self._stream
