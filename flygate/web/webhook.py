@@ -24,8 +24,8 @@ from flygate.masking import TOKEN, mask_path
 CHECK_EVERY = 2.0
 TURN_LASTS = 60.0  # One worker sends one message in each turn, which limits the rate of all together.
 TURN_SETTLES = 2.0  # Of workers that claim a turn within this time, the last one has it.
-FAILING_FOR = 60.0  # A restart is no news.
-FAILURES_APART = 3600.0  # Nor is a part that keeps coming and going.
+FAILING_FOR = 60.0  # A restart is no failure.
+FAILURES_APART = 3600.0  # For a part that keeps coming and going.
 TIMEOUT = 10.0
 MAX_NAMED = 20  # Exposures in one message.
 MAX_REMEMBERED = 50_000  # Exposures that were announced.
@@ -72,23 +72,23 @@ class Webhook:
         self._failing_since = {part: self._failing_since.get(part, now) for part in failing if failing[part]}
         if failing["memory"]:
             self._announce_memory(health["storage"]["error"], now)
-        elif any(self._news(self._announced())):
+        elif any(self._unannounced(self._announced())):
             with suppress(StorageError):  # The gate's health will show it.
                 if self._take_turn():
-                    self._announce_news()
+                    self._announce_changes()
 
     def _announce_memory(self, error: str, now: float) -> None:
         """Without a memory the workers cannot agree, so each speaks for itself."""
         may_try_again = abs(now - self._memory_tried_at) >= TURN_LASTS
-        if may_try_again and self._is_news("memory", self._memory_announced_at):
+        if may_try_again and self._is_failure_due("memory", self._memory_announced_at):
             self._memory_tried_at = now
             event = {"event": "memory_failing", "error": error}
             if self._receiver.post([event], [f"The gate cannot use its memory: `{_inert(error, ' :,')}`"]):
                 self._memory_announced_at = now
 
-    def _announce_news(self) -> None:
+    def _announce_changes(self) -> None:
         announced = self._announced()
-        exposures, feed_fails = self._news(announced)
+        exposures, feed_fails = self._unannounced(announced)
         named = [exposure._replace(path=mask_path(exposure.path)) for exposure in exposures[:MAX_NAMED]]
         events = [{"event": "exposure", **exposure._asdict()} for exposure in named]
         lines = list(map(_sentence, named))
@@ -107,12 +107,12 @@ class Webhook:
     def _announced(self) -> _Announced:
         return msgspec.json.decode(self._gate.bookmark(_ANNOUNCED) or "{}", type=_Announced)
 
-    def _news(self, announced: _Announced) -> tuple[list[Exposure], bool]:
+    def _unannounced(self, announced: _Announced) -> tuple[list[Exposure], bool]:
         known = set(announced.exposures)
         exposures = [each for each in self._gate.exposures() if each.state == "open" and _digest(each) not in known]
-        return exposures, self._is_news("feed", announced.feed_at)
+        return exposures, self._is_failure_due("feed", announced.feed_at)
 
-    def _is_news(self, part: str, announced_at: float) -> bool:
+    def _is_failure_due(self, part: str, announced_at: float) -> bool:
         """Each failure is announced once."""
         since = self._failing_since.get(part, math.inf)
         now = time.time()
@@ -174,9 +174,11 @@ class _Receiver:
 
 def _sentence(exposure: Exposure) -> str:
     site = f" on {exposure.site}" if exposure.site else ""
-    times = "once" if exposure.count == 1 else f"{exposure.count:,} times"
     since = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(exposure.first))
-    return f"Scanners were served `{_inert(exposure.path)}`{site}, {times} since {since}."
+    path = f"`{_inert(exposure.path)}`{site}"
+    if exposure.confirmed or not exposure.count:
+        return f"The site gives out {path}, first seen {since}. {exposure.summary}"
+    return f"Scanners were served {path}, first on {since}. {exposure.summary}"
 
 
 def _inert(text: str, also_safe: str = "") -> str:
@@ -185,7 +187,11 @@ def _inert(text: str, also_safe: str = "") -> str:
 
 
 def _digest(exposure: Exposure) -> str:
-    return hashlib.blake2b(f"{exposure.site} {exposure.path}".encode(errors="replace"), digest_size=6).hexdigest()
+    """An exposure is announced again when it is confirmed, and when somebody first gets it."""
+    confirmed = " confirmed" if exposure.confirmed else ""
+    only_stopped = "" if exposure.count else " stopped"
+    name = f"{exposure.site} {exposure.path}{confirmed}{only_stopped}"
+    return hashlib.blake2b(name.encode(errors="replace"), digest_size=6).hexdigest()
 
 
 def _keep_checking(reference: "weakref.ref[Webhook]", closed: threading.Event) -> None:

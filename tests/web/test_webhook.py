@@ -87,6 +87,18 @@ def test_workers_announce_an_exposure_once_and_at_a_limited_rate(worker, receive
     assert paths(receiver) == ["/.env", "/.git/config"]
 
 
+def test_an_exposure_is_announced_again_once_it_is_confirmed(worker, receiver):
+    gate = worker()
+    expose(gate, "/.env")
+    assert "only suspected" in wait_until(lambda: receiver.heard)[0]["text"]
+    settings = b"APP_ENV=production\nDB_HOST=db\nDB_PASSWORD=k8Jq2vXw91Lp\n"
+    assert gate.confirm_exposure(gate.exposures()[0], 200, [(b"content-type", b"text/plain")], settings).confirmed
+    wait_until(lambda: len(receiver.heard) > 1)
+    assert [event["confirmed"] for each in receiver.heard for event in each["events"]] == [False, True]
+    assert receiver.heard[1]["text"].startswith("flygate: The site gives out `/.env`")
+    assert "k8Jq2vXw91Lp" not in str(receiver.heard)
+
+
 def test_many_exposures_make_one_short_message(worker, receiver, tmp_path):
     with Gate(memory=tmp_path / "memory.db", background=False) as gate:
         folders = itertools.product(("app", "blog", "shop", "site", "web"), repeat=2)
