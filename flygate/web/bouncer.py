@@ -37,6 +37,7 @@ class BouncerApp:
         self._key = Token(key, "bouncer_key")
         if key.strip() == admin_token.strip():
             raise InputError("bouncer_key must differ from admin_token, or every bouncer could teach the gate")
+        gate.announce_bouncers()
         self._answered: LRUCache[int, float] = LRUCache(MAX_BOUNCERS)
         self._routes = {
             "addresses": self._plain_text,
@@ -94,6 +95,7 @@ class BouncerApp:
 
     def _stream(self, request: Request) -> Response:
         query = request.query_params
+        self._gate.announce_bouncers()
         bouncer = _fingerprint(request)
         last_answered = -math.inf if query.get("startup") == "true" else self._answered.get(bouncer, -math.inf)
         self._answered[bouncer] = time.monotonic()

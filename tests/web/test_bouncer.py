@@ -116,6 +116,23 @@ def test_a_listing_that_expires_is_deleted(new_gate, monkeypatch):
     assert poll(client) == (set(), {SCANNER})
 
 
+@pytest.mark.parametrize("end", ["expiry", "expiry while stopped", "forget", "forget all"])
+def test_a_ban_that_ends_just_before_a_restart_is_deleted(new_gate, monkeypatch, end):
+    if end.startswith("expiry"):
+        monkeypatch.setattr(listing, "LISTED_FOR", 0.2)
+    with new_gate() as gate:
+        client = client_of(gate)
+        poll(client, startup="true")
+        scan(gate, SCANNER)
+        if end == "expiry":
+            time.sleep(0.25)
+            scan(gate, "10.0.0.1")  # Any denial lets it notice the time.
+        elif end.startswith("forget"):
+            gate.forget(SCANNER if end == "forget" else None)
+    time.sleep(0.25 if end == "expiry while stopped" else 0)
+    assert poll(client_of(new_gate())) == (set(), {SCANNER})
+
+
 @contextlib.contextmanager
 def custom_bouncer(folder, url):
     """CrowdSec's own bouncer, whose script only notes its orders. Yields a function that reads them."""
