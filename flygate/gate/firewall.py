@@ -2,8 +2,10 @@
 
 import time
 
+from flygate.gate.addresses.bystanders import Bystanders
 from flygate.gate.addresses.listing import ENDED_KIND, KIND, AddressList
 from flygate.gate.addresses.networks import Networks
+from flygate.gate.addresses.strikes import Strikes
 from flygate.gate.addresses.verification import RobotVerifier
 from flygate.gate.feed import Feed
 from flygate.gate.scoring.verdict import Verdict
@@ -28,7 +30,10 @@ class Firewall:
         self.limits = dict.fromkeys((KIND, ENDED_KIND), LIMITS[KIND])
         self.lists = lists
         settle = LISTINGS_SETTLE if background else 0.0
-        self.addresses = AddressList(self._is_reading, self.is_spared, robots, settle, self._has_bouncers)
+        bystanders = Bystanders(self._is_reading, self.is_spared, robots)
+        self.addresses = AddressList(bystanders, settle, self._has_bouncers)
+        self.strikes = Strikes(bystanders)
+        self.addresses.is_strike = self.strikes.is_strike  # type: ignore[attr-defined]
         self._replica = replica
         self._feed = feed
         self._spared = spared
@@ -76,7 +81,7 @@ class Firewall:
 
     def after_fork(self) -> None:
         self._unwritten = []
-        self.addresses.after_fork()
+        self.strikes.after_fork()
 
     def _review(self, now: float) -> None:
         with self._replica.lock:

@@ -38,6 +38,8 @@ class Denial(Protocol):
     @property
     def pattern(self) -> str: ...
     @property
+    def method(self) -> str: ...
+    @property
     def reason(self) -> str: ...
     @property
     def guessed(self) -> bool: ...
@@ -77,6 +79,8 @@ def may_be_induced(denial: Denial) -> bool:
         return headers[b"sec-fetch-site"] != b"none"
     if headers.get(b"accept", b"").startswith(b"image/"):
         return True
+    if denial.method == "POST" and b"origin" not in headers:  # A browser sends that with every POST.
+        return False
     is_like_browser = b"accept-language" in headers and denial.user_agent.startswith("Mozilla/")
     return is_like_browser and headers.get(b"x-forwarded-proto") != b"https"
 

@@ -1,32 +1,26 @@
 """The addresses that are beyond doubt, for firewalls. A ban hits everyone at an address, so any doubt spares it."""
 
 import logging
-import math
 import secrets
-import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import msgspec
-from cachetools import FIFOCache
 
-from flygate.gate.addresses import evidence
+from flygate.gate.addresses.bystanders import Bystanders
 from flygate.gate.addresses.evidence import Denial
-from flygate.gate.addresses.fetchers import fetches_for_others
 from flygate.gate.addresses.networks import canonical, household
 from flygate.gate.addresses.suspects import Suspect, Suspects
-from flygate.gate.addresses.verification import Identity, RobotVerifier, claimed_name
 from flygate.gate.tuning import CHECKS_PER_REVIEW, CLOCK_SLACK, ENDED_KEPT, HOUR, LISTED_FOR, PROBES_WINDOW
 from flygate.memory.ledger import Entry
 
 KIND = "address"
 ENDED_KIND = "address-ended"
-# Addresses, denials between two reviews, and pairs of an address and a path. They bound the memory.
+# Addresses, and denials between two reviews. They bound the memory.
 MAX_LISTED = 10_000
 MAX_WAITING = 2048
-MAX_STRIKES = 20_000
 
 logger = logging.getLogger("flygate")
 
@@ -52,24 +46,20 @@ class _Ended(NamedTuple):
 
 
 class AddressList:
-    """Requests call `note` and `is_strike`. One thread at a time calls `review`, `apply`, `apply_end` and `drop`.
+    """Requests call `note`. One thread at a time calls `review`, `apply`, `apply_end` and `drop`.
 
-    `is_spared` knows proxies and allowed or rewarded addresses. A new listing is held back for `settle` seconds, in
-    which another worker that has readers at the address can drop it. Only while it `has_bouncers` does the ledger keep
-    the address of a listing that has ended, for a worker that starts later.
+    A new listing is held back for `settle` seconds, in which another worker that has readers at the address can drop
+    it. Only while it `has_bouncers` does the ledger keep the address of a listing that has ended, for a worker that
+    starts later.
     """
 
     def __init__(
         self,
-        is_reading: Callable[[str], bool],
-        is_spared: Callable[[str], bool],
-        robots: RobotVerifier,
+        bystanders: Bystanders,
         settle: float = 0.0,
         has_bouncers: Callable[[], bool] = lambda: False,
     ) -> None:
-        self._is_reading = is_reading
-        self._is_spared = is_spared
-        self._robots = robots
+        self._bystanders = bystanders
         self._settle = settle
         self._has_bouncers = has_bouncers
         self._denials: deque[Denial] = deque(maxlen=MAX_WAITING)
@@ -79,8 +69,6 @@ class AddressList:
         self._keys: dict[str, set[str]] = {}  # By address. Two workers may list one at the same moment.
         self._ended: dict[str, _Ended] = {}  # By address, oldest first.
         self._unchecked: deque[str] = deque()
-        self._strikes: FIFOCache[int, float] = FIFOCache(MAX_STRIKES)
-        self._strikes_lock = threading.Lock()
         self._clock = 0.0
 
     def note(self, denial: Denial) -> None:
@@ -108,24 +96,6 @@ class AddressList:
             elif listing.since <= now:
                 latest[listing.address] = change
         return list(latest.values())
-
-    def is_strike(self, denial: Denial) -> bool:
-        """Whether a log's reader, such as fail2ban, may count it against the address. A repeated probe does not."""
-        address = evidence.suspected_address(denial)
-        if not address:
-            return False
-        key = hash((address, denial.pattern))
-        with self._strikes_lock:
-            is_repeat = abs(denial.time - self._strikes.get(key, -math.inf)) < PROBES_WINDOW
-        if is_repeat and not evidence.is_held_guess(denial):
-            return False
-        if evidence.may_be_induced(denial) or evidence.is_relayed(denial) or self._must_spare(address):
-            return False
-        if self._may_be_robot(denial.user_agent, address, look_up=False) is not False:
-            return False
-        with self._strikes_lock:
-            self._strikes[key] = denial.time
-        return True
 
     def review(self, now: float, enforcing: bool = True) -> list[Entry]:
         """Weigh the denials that were noted, and check some listings again. Returns what the ledger must be told."""
@@ -168,9 +138,6 @@ class AddressList:
         keys = [key for address in filter(is_meant, self._keys) for key in self._keys[address]]
         return [entry for key in keys for entry in self._unlist(key)]
 
-    def after_fork(self) -> None:
-        self._strikes_lock = threading.Lock()
-
     @property
     def _now(self) -> float:
         """A command reviews nothing, and so has no clock of its own."""
@@ -180,7 +147,7 @@ class AddressList:
         entries = []
         for address, suspect in list(self._suspects.caught.items()):
             if self._may_list(address, suspect, now):
-                robots = {self._may_be_robot(user_agent, address) for user_agent in suspect.user_agents}
+                robots = {self._bystanders.may_be_robot(user_agent, address) for user_agent in suspect.user_agents}
                 if robots == {False}:
                     entries.append(self._list(address, suspect, now))
                 elif True not in robots:  # DNS has not answered yet.
@@ -192,22 +159,14 @@ class AddressList:
         is_stale = abs(now - suspect.caught_at) > PROBES_WINDOW
         if suspect.relayed or is_stale or len(self._listed) >= MAX_LISTED:
             return False
-        return not (address in self._keys or self._was_ended_early(address) or self._must_spare(address))
+        if address in self._keys or self._was_ended_early(address):
+            return False
+        return not self._bystanders.are_at(address)
 
     def _was_ended_early(self, address: str) -> bool:
         """Then somebody had a reason to."""
         ended = self._ended.get(address)
         return ended is not None and ended.time < ended.change.listing.expires - self._settle - CLOCK_SLACK
-
-    def _must_spare(self, address: str) -> bool:
-        return self._is_spared(address) or self._robots.is_in_ranges(address) or self._is_reading(address)
-
-    def _may_be_robot(self, user_agent: str, address: str, look_up: bool = True) -> bool | None:
-        """A robot that must not be banned. None while DNS has not said."""
-        identity = self._robots.identify(user_agent, address, look_up)
-        if identity is Identity.UNVERIFIABLE:
-            return bool(claimed_name(user_agent)) or fetches_for_others(user_agent)
-        return None if identity is Identity.UNKNOWN else identity is Identity.GENUINE
 
     def _list(self, address: str, suspect: Suspect, now: float) -> Entry:
         listing = ListedAddress(address, now + self._settle, now + LISTED_FOR, suspect.why, secrets.randbits(48))
@@ -230,7 +189,7 @@ class AddressList:
 
     def _must_end(self, listing: ListedAddress, now: float) -> bool:
         address = listing.address
-        return listing.expires <= now or self._suspects.is_relayed(address) or self._must_spare(address)
+        return listing.expires <= now or self._suspects.is_relayed(address) or self._bystanders.are_at(address)
 
     def _unlist(self, key: str) -> list[Entry]:
         listing = self._listed[key].listing

@@ -89,7 +89,8 @@ def test_a_group_holds_most_of_the_lists_own_examples(name):
 
 def test_neither_the_list_nor_dns_is_loaded_until_it_is_needed():
     code = (
-        "import sys; from flygate.gate.addresses import listing; listing.RobotVerifier(use_dns=True);"
+        "import sys; from flygate.gate.addresses import listing, verification;"
+        "verification.RobotVerifier(use_dns=True);"
         "print({'crawleruseragents', 'dns'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

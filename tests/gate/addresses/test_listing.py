@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flygate.gate.addresses import listing
+from flygate.gate.addresses.bystanders import Bystanders
 from flygate.gate.addresses.listing import AddressList
+from flygate.gate.addresses.strikes import Strikes
 from flygate.gate.addresses.verification import Identity, RobotVerifier
 from flygate.gate.tuning import ENDED_KEPT, LISTED_FOR, PROBES_WINDOW
 from tests.name_server import NameServer
@@ -24,10 +26,19 @@ class Denial(NamedTuple):
     guessed: bool = False
     time: float = NOW
     headers: tuple = ()
+    method: str = "GET"
 
 
-def worker(reading=(), spared=(), robots=None, settle=0.0):
-    return AddressList(reading.__contains__, spared.__contains__, robots or RobotVerifier(), settle)
+def bystanders(reading=(), spared=(), robots=None):
+    return Bystanders(reading.__contains__, spared.__contains__, robots or RobotVerifier())
+
+
+def worker(settle=0.0, **others):
+    return AddressList(bystanders(**others), settle)
+
+
+def is_strike(denial, **others):
+    return Strikes(bystanders(**others)).is_strike(denial)
 
 
 def scan(addresses, count=3, **fields):
@@ -75,6 +86,8 @@ SPARED = [
     {"headers": [(b"sec-fetch-site", b"same-origin")]},  # Images in a forum's post.
     {"headers": [(b"accept", b"image/avif,*/*")]},
     {"headers": [(b"accept", b"*/*"), (b"accept-language", b"en")]},  # A page's fetch over plain HTTP.
+    {"headers": [(b"origin", b"null"), (b"accept-language", b"en")], "method": "POST"},
+    {"headers": [(b"sec-fetch-site", b"none"), (b"sec-purpose", b"prefetch")]},
     {"headers": [(b"x-forwarded-for", b"198.51.100.1")]},
     {"headers": [(b"x-forwarded-for", b"198.51.100.1, 203.0.113.9")]},
     {"headers": [(b"x-forwarded-for", b"203.0.113.9"), (b"cf-connecting-ip", b"198.51.100.1")]},
@@ -86,12 +99,16 @@ SPARED = [
 def test_what_neither_lists_nor_strikes(fields):
     addresses = worker()
     assert not scan(addresses, 50, **fields)
-    assert not addresses.is_strike(Denial("/.env", **fields))
+    assert not is_strike(Denial("/.env", **fields))
 
 
 @pytest.mark.parametrize("client", ["127.0.0.1", "10.1.2.3", "100.64.0.1", "::1", "fd00::1", "::ffff:192.168.0.1"])
 def test_a_private_address_is_never_listed(client):
     assert not scan(worker(), 50, client=client)
+
+
+def test_a_post_without_an_origin_is_no_browsers():
+    assert scan(worker(), method="POST", headers=[(b"accept-language", b"en")])
 
 
 def test_a_scanner_behind_a_trusted_proxy_is_listed_by_its_own_address():
@@ -103,7 +120,7 @@ def test_a_scanner_behind_a_trusted_proxy_is_listed_by_its_own_address():
 @pytest.mark.parametrize("option", ["reading", "spared"])
 def test_readers_and_rewards_prevent_a_listing_and_end_one(option):
     assert not scan(worker(**{option: {SCANNER}}), 50)
-    assert not worker(**{option: {SCANNER}}).is_strike(Denial("/.env"))
+    assert not is_strike(Denial("/.env"), **{option: {SCANNER}})
     addresses = worker(**{option: (later := set())})
     scan(addresses)
     later.add(SCANNER)
@@ -154,20 +171,19 @@ def test_only_an_impostor_is_listed_and_only_then_is_dns_asked():
         names.add("192.0.2.1", "crawl-1.googlebot.com")
         addresses = worker(robots=(robots := RobotVerifier(dns_servers=[names.address], use_dns=True)))
         scan(addresses, 2, user_agent=GOOGLEBOT)
-        assert not addresses.is_strike(Denial("/.env", user_agent=GOOGLEBOT))
+        assert not is_strike(Denial("/.env", user_agent=GOOGLEBOT), robots=robots)
         assert not names.asked
         scan(addresses, user_agent=GOOGLEBOT, client="192.0.2.1")
         wait_until(lambda: robots.identify(GOOGLEBOT, "192.0.2.1") is Identity.GENUINE)
         scan(addresses, user_agent=GOOGLEBOT)
         wait_until(lambda: addresses.review(NOW) or listed(addresses))
     assert listed(addresses) == [SCANNER]
-    assert addresses.is_strike(Denial("/.env", user_agent=GOOGLEBOT))
+    assert is_strike(Denial("/.env", user_agent=GOOGLEBOT), robots=robots)
 
 
 def test_a_path_strikes_once():
-    addresses = worker()
     denials = [Denial("/a.php", reason="smell", guessed=True)] * 3 + [Denial("/.env")] * 2
-    assert list(map(addresses.is_strike, denials)) == [True, False, False, True, False]
+    assert list(map(Strikes(bystanders()).is_strike, denials)) == [True, False, False, True, False]
 
 
 def test_the_list_is_bounded(monkeypatch):
