@@ -3,6 +3,9 @@
 import functools
 import re
 
+from flygate.gate import Headers
+from flygate.web.exchange import header
+
 HTML = b"text/html; charset=utf-8"
 JSON = b"application/json"
 TEXT = b"text/plain; charset=utf-8"
@@ -12,9 +15,9 @@ _KINDS = {b"text/html": HTML, b"application/xhtml+xml": HTML, b"application/json
 _QUALITY = re.compile(rb";\s*q=(\d(?:\.\d*)?)")
 
 
-def preferred(accept: bytes) -> bytes:
+def preferred(headers: Headers) -> bytes:
     """The content type to answer in. Wildcards get text: a browser names HTML when it shows a page."""
-    return _preferred(accept[:MAX_ACCEPT])
+    return _preferred(header(headers, b"accept")[:MAX_ACCEPT])
 
 
 @functools.lru_cache(maxsize=256)

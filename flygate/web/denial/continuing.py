@@ -66,7 +66,7 @@ class Continuing:
         return answer
 
     def _check_cookie(self, denial_id: str, target: str, asked: Asked) -> Answer:
-        if passes.has_cookie(asked.headers):
+        if passes.sent(asked.headers):
             return self._lead_on(denial_id, target, asked)
         notice = notices.NO_COOKIE_FOR_FORM if target == BACK else notices.NO_COOKIE
         return responses.page(self._page, notice, denial_id, asked, target)

@@ -5,21 +5,19 @@ import math
 import re
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from flygate.gate import Headers, Reason, Verdict
 from flygate.gate.options import PathOption, setting
 from flygate.web.denial import notices, passes, responses, targets
-from flygate.web.denial.accept import HTML, JSON, TEXT, preferred
+from flygate.web.denial.accept import HTML, preferred
+from flygate.web.denial.briefs import Briefs
 from flygate.web.denial.continuing import Continuing, continue_url
 from flygate.web.denial.log import log_denial, logger
 from flygate.web.denial.page import Page, checked_contact
-from flygate.web.exchange import Answer, Asked, header
+from flygate.web.exchange import Answer, Asked
 
 if TYPE_CHECKING:
     from flygate.gate import Gate
 
-_ADVICE = "If this is a mistake, tell the site's owner this id"
 _WAIT = re.compile(r"wait-([0-9]{1,9})")  # A held client's ticket, in seconds.
 # Each of these may be the reason only because the site has the file.
 _TELLING_REASONS = frozenset({Reason.EXPOSURE, Reason.SECRET, Reason.PUNISHED})
@@ -28,11 +26,10 @@ _TELLING_REASONS = frozenset({Reason.EXPOSURE, Reason.SECRET, Reason.PUNISHED})
 class Denials:
     def __init__(self, gate: "Gate", contact: str | None = None, template: PathOption = None) -> None:
         self._gate = gate
-        self._contact = checked_contact(setting("contact", contact))
-        self._page = Page(setting("denial_template", template), self._contact)
+        contact = checked_contact(setting("contact", contact))
+        self._page = Page(setting("denial_template", template), contact)
         self._continuing = Continuing(gate, self._page)
-        escaped_contact = self._contact.replace("%", "%%")
-        self._brief_formats = {kind: _brief_body(kind, "%s", escaped_contact) for kind in (TEXT, JSON)}
+        self._briefs = Briefs(contact)
 
     def enforces(self, verdict: Verdict) -> bool:
         """Log a denial, and say whether it takes effect."""
@@ -46,12 +43,12 @@ class Denials:
 
     def brief(self, verdict: Verdict, method: str, headers: Headers) -> Answer | None:
         """`answer` for a program, which needs no `Asked`. None for a browser."""
-        kind = preferred(header(headers, b"accept"))
+        kind = preferred(headers)
         if kind is HTML:
             return None
         if isinstance(verdict, str):  # TRANSITION
-            return self._brief(kind, verdict, 0, method)
-        return self._brief(kind, verdict.id, _seconds_to_wait(verdict), method)
+            return self._briefs.answer(kind, verdict, 0, method)
+        return self._briefs.answer(kind, verdict.id, _seconds_to_wait(verdict), method)
 
     def ticket(self, verdict: Verdict) -> str:
         """What the page needs beside the id: what its form sends to earn a pass, a time to wait, or nothing."""
@@ -66,10 +63,10 @@ class Denials:
     def page(self, denial_id: str, ticket: str, asked: Asked) -> Answer:
         """`answer`, for a proxy that asks for the page in a second request. Anyone may have written its arguments."""
         denial_id = responses.checked_id(denial_id)
-        kind = preferred(header(asked.headers, b"accept"))
+        kind = preferred(asked.headers)
         if kind is HTML:
             return self._html(denial_id, ticket, asked)
-        return self._brief(kind, denial_id, _seconds_in(ticket), asked.method)
+        return self._briefs.answer(kind, denial_id, _seconds_in(ticket), asked.method)
 
     def redeem(self, asked: Asked) -> Answer:
         """The answer to any request for `CONTINUE_PATH`."""
@@ -77,7 +74,7 @@ class Denials:
 
     def vouch(self, verdict: Verdict) -> bool:
         """For `Gate.judge`: whether the request carries a pass."""
-        if not header(verdict.headers, b"cookie"):  # Few scanners send one.
+        if not passes.sent(verdict.headers):  # Nearly always.
             return False
         return passes.holds_pass(self._gate.signing_key, verdict.site, verdict.headers, verdict.time)
 
@@ -90,12 +87,6 @@ class Denials:
             getattr(verdict, "caught", False) and verdict.reason in _TELLING_REASONS and not verdict.names_secret
         )
         return could_tell and not self.vouch(verdict)
-
-    def _brief(self, kind: bytes, denial_id: str, seconds: int, method: str) -> Answer:
-        if not seconds:
-            return responses.forbidden(kind, self._brief_formats[kind] % denial_id.encode(), denial_id, method)
-        body = _brief_body(kind, denial_id, self._contact, seconds)
-        return responses.with_wait(responses.forbidden(kind, body, denial_id, method), seconds)
 
     def _html(self, denial_id: str, ticket: str, asked: Asked) -> Answer:
         if seconds := _seconds_in(ticket):
@@ -114,13 +105,3 @@ def _seconds_to_wait(verdict: Verdict) -> int:
 def _seconds_in(ticket: str) -> int:
     wait = _WAIT.fullmatch(ticket)
     return int(wait[1]) if wait else 0
-
-
-def _brief_body(kind: bytes, denial_id: str, contact: str, seconds: int = 0) -> bytes:
-    error = "Too Many Requests" if seconds else "Forbidden"
-    advice = f"{notices.held(seconds).message} {_ADVICE}" if seconds else _ADVICE
-    if kind is JSON:
-        fields = {"error": error, "message": f"{advice}.", "id": denial_id, "contact": contact or None}
-        return msgspec.json.encode({**fields, "retry_after": seconds} if seconds else fields)
-    contact_line = f"Contact: {contact}\n" if contact else ""
-    return f"{error}. {advice}: {denial_id}\n{contact_line}".encode()

@@ -48,10 +48,10 @@ def held(seconds: int) -> Notice:
     )
 
 
-def in_words(seconds: int) -> str:
+def in_words(seconds: float) -> str:
     """Rounded up, so that nobody comes back too early."""
     if seconds > 2 * 3600:
         return f"{math.ceil(seconds / 3600)} hours"
     if seconds > 2 * 60:
         return f"{math.ceil(seconds / 60)} minutes"
-    return "1 second" if seconds == 1 else f"{seconds} seconds"
+    return "1 second" if seconds <= 1 else f"{math.ceil(seconds)} seconds"

@@ -6,13 +6,12 @@ Both are signed for one User-Agent, and not for an address: a phone's changes fr
 import base64
 import hashlib
 import hmac
-import itertools
 import re
 
 import msgspec
 
 from flygate.gate import PASS_LASTS, Headers
-from flygate.web.exchange import header, joined_header
+from flygate.web.exchange import header
 
 COOKIE = "flygate_pass"
 TICKET_LASTS = 3600
@@ -58,15 +57,19 @@ def pass_cookie(key: bytes, site: str, headers: Headers, now: float, path: str, 
     return f"{COOKIE}={expires}.{signature}; {attributes}".encode()
 
 
-def has_cookie(headers: Headers) -> bool:
-    """Whether the browser sends a pass at all, valid or not."""
-    return bool(_PASS.search(joined_header(headers, b"cookie")))
+def sent(headers: Headers) -> list[tuple[bytes, bytes]]:
+    """The expiry and the signature of each pass in the cookies, valid or not."""
+    found = []
+    for name, value in headers:
+        if len(name) == 6 and name.lower() == b"cookie":  # Every guessed denial asks, and the length is quick to test.
+            found += _PASS.findall(value)
+    return found
 
 
 def holds_pass(key: bytes, site: str, headers: Headers, now: float) -> bool:
-    for found in itertools.islice(_PASS.finditer(joined_header(headers, b"cookie")), MAX_PASSES):
-        expires = int(found[1])
-        if now < expires and hmac.compare_digest(found[2].decode(), _sign_pass(key, expires, site, headers)):
+    for digits, signature in sent(headers)[:MAX_PASSES]:
+        expires = int(digits)
+        if now < expires and hmac.compare_digest(signature.decode(), _sign_pass(key, expires, site, headers)):
             return True
     return False
 

@@ -19,19 +19,19 @@ def checked_id(text: str) -> str:
     return text if _ID.fullmatch(text) else NO_ID
 
 
-def forbidden(content_type: bytes, body: bytes, denial_id: str, method: str) -> Answer:
+def forbidden(content_type: bytes, body: bytes, denial_id: bytes, method: str) -> Answer:
     headers = [
         (b"content-type", content_type),
         (b"content-length", b"%d" % len(body)),
         _NO_STORE,
-        (b"x-flygate-id", denial_id.encode()),
+        (b"x-flygate-id", denial_id),
     ]
     return Answer(403, headers, b"" if method == "HEAD" else body)
 
 
 def page(template: Page, notice: Notice, denial_id: str, asked: Asked, url: str = "") -> Answer:
     body = template.render(notice, denial_id, targets.home(asked), url)
-    return forbidden(HTML, body, denial_id, asked.method)
+    return forbidden(HTML, body, denial_id.encode(), asked.method)
 
 
 def with_wait(denial: Answer, seconds: int) -> Answer:
