@@ -5,9 +5,12 @@ import hmac
 import time
 
 from flygate.errors import InputError
+from flygate.web.exchange import header
 
-MIN_LENGTH, MIN_DIFFERENT = 16, 8
-LONG, MIN_DIFFERENT_IF_LONG = 32, 5  # Hex has few characters to draw from, and makes up for it in length.
+MIN_LENGTH = 16
+MIN_DIFFERENT = 8
+LONG = 32
+MIN_DIFFERENT_IF_LONG = 5  # Hex has few characters to draw from, and makes up for it in length.
 TICKET_LASTS = 12 * 3600
 
 _ADVICE = 'Make one with: python -c "import secrets; print(secrets.token_urlsafe(24))"'
@@ -39,15 +42,17 @@ class Token:
 
     def admits(self, headers: Headers) -> bool:
         """Whether the request has the token, or a ticket that still holds."""
+        return self.is_in(headers) or self.has_ticket(headers)
+
+    def has_ticket(self, headers: Headers) -> bool:
         given = _bearer(headers)
         expires = given.partition(b".")[0]
-        return self.matches(given) or (hmac.compare_digest(given, self._ticket(expires)) and time.time() < int(expires))
+        return hmac.compare_digest(given, self._ticket(expires)) and time.time() < int(expires)
 
     def _ticket(self, expires: bytes) -> bytes:
         return b"%s.%s" % (expires, hmac.new(self._digest, expires, "sha256").hexdigest().encode())
 
 
 def _bearer(headers: Headers) -> bytes:
-    authorization = next((value for name, value in headers if name.lower() == b"authorization"), b"")
-    scheme, _, given = authorization.partition(b" ")
+    scheme, _, given = header(headers, b"authorization").partition(b" ")
     return given.strip() if scheme.lower() == b"bearer" else b""

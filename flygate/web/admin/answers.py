@@ -15,6 +15,28 @@ class Answer(BaseModel):
 
 class Problem(Answer):
     error: str
+    field: str | None = Field(None, description="Where a lesson's subject belongs, if it was given in another field.")
+
+
+class _Lesson(Answer):
+    kind: Kind
+    pattern: str = Field(description="What was really learned: a normalised path, a name or a network.")
+    path: str | None
+    robot: str | None
+    client: str | None
+    group: str | None
+    site: str | None = Field(description="Null for all sites, and empty for the default one.")
+    description: str = Field(description="What it is about, and where, in words.")
+    note: str
+    author: str
+    time: float
+    expires: float | None
+
+
+class Listed(_Lesson):
+    id: str
+    expired: bool
+    overridden_by: str | None = Field(description="The id of the later lesson that counts instead.")
 
 
 class Decision(Answer):
@@ -27,6 +49,8 @@ class Decision(Answer):
     explanation: str
     score: float | None = Field(description="Null for a certain answer.")
     lesson: str | None = Field(description="The id of the lesson that decided.")
+    decided_by: Listed | None = Field(None, description="That lesson, unless it has been undone.")
+    retry_after: float = Field(0, description="Seconds that a held password guesser was told to wait.")
     site: str
     method: str
     pattern: str = Field(description="With private values masked.")
@@ -45,21 +69,6 @@ class Decisions(Answer):
     total: int | None = Field(description="With `lesson`: how many match, beyond `limit` too.")
 
 
-class _Lesson(Answer):
-    kind: Kind
-    pattern: str = Field(description="What was really learned: a normalised path, a name or a network.")
-    path: str | None
-    robot: str | None
-    client: str | None
-    group: str | None
-    site: str | None = Field(description="Null for all sites, and empty for the default one.")
-    description: str = Field(description="What it is about, and where, in words.")
-    note: str
-    author: str
-    time: float
-    expires: float | None
-
-
 class Taught(_Lesson):
     id: str | None = Field(description="Null in a dry run.")
     dry_run: bool
@@ -71,12 +80,6 @@ class Taught(_Lesson):
     durable: bool = Field(description="Whether it would survive a crash of the memory's server.")
     new_memory: bool = Field(description="The memory was created a short while ago.")
     warnings: list[str] = Field(description="Sentences to show: on the lesson's reach, and on the memory.")
-
-
-class Listed(_Lesson):
-    id: str
-    expired: bool
-    overridden_by: str | None = Field(description="The id of the later lesson that counts instead.")
 
 
 class LessonPage(Answer):
@@ -121,6 +124,9 @@ class Explanation(Answer):
     reason: str
     sentence: str = Field(description="What the reason means.")
     explanation: str = Field(description="How it applies to this request.")
+    lesson: str | None = Field(description="The id of the lesson that decides.")
+    decided_by: Listed | None = Field(description="That lesson.")
+    retry_after: float = Field(0, description="Seconds until a held password guesser may try again.")
     score: float = Field(description="The log-odds that this is a scanner's request.")
     threshold: float = Field(description="A higher score is denied.")
     certain: bool = Field(description="The score did not decide.")
@@ -142,15 +148,22 @@ class Anatomy(Answer):
 
 class Exposure(Answer):
     site: str
-    path: str
-    count: int = Field(description="How often scanners were served it.")
+    path: str = Field(description="As it was spelled, with private values masked.")
+    confirmed: bool = Field(description="The gate has seen the file. Otherwise it is only suspected.")
+    grade: Literal["secret", "revealing", "unknown"] = Field(description="Unknown while it is only suspected.")
+    what: str = Field(description="What the file is, such as `a database dump`. Empty unless it is confirmed.")
+    summary: str = Field(description="What it is and who had it, in sentences.")
+    count: int = Field(description="How often somebody got it.")
+    stopped: int = Field(description="How often the gate kept it from somebody.")
     first: float
     last: float
     state: Literal["open", "closed", "public"] = Field(description="Closed if it is punished, public if rewarded.")
+    lesson: str | None = Field(description="The id of the lesson that closed it or made it public.")
+    decided_by: Listed | None = Field(description="That lesson.")
 
 
 class Exposures(Answer):
-    exposures: list[Exposure] = Field(description="The open ones first, and then the latest first.")
+    exposures: list[Exposure] = Field(description="The open ones first, and then the worst first.")
 
 
 class Continue(Answer):
@@ -210,6 +223,7 @@ class Storage(Answer):
     error: str | None
     durable: bool = Field(description="Whether a lesson would survive a crash of the memory's server.")
     new: bool = Field(description="The memory was created a short while ago.")
+    dropped: int = Field(description="Self-taught entries that this worker could not use. They are learned again.")
     warnings: list[str] = Field(description="Sentences to show, where it is new or not durable.")
 
 

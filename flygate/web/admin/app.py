@@ -1,6 +1,6 @@
 """The admin API and the console as one ASGI app: the token, the limits, and errors as statuses."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from importlib.resources import files
 from pathlib import PurePath
 from typing import Any
@@ -17,11 +17,11 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from flygate.errors import ConflictError, InputError, StorageError
-from flygate.gate import Gate, setting
+from flygate.gate import Gate, MisplacedError, setting
 from flygate.web.admin import metrics, openapi
 from flygate.web.admin.access import Token
 from flygate.web.admin.inputs import MAX_BODY, causes, validating
-from flygate.web.admin.operations import OPERATIONS, Operation
+from flygate.web.admin.operations import OPERATIONS, Call, Operation
 from flygate.web.admin.teaching import NotFoundError
 
 THREADS = 4  # Our own, so that slow storage takes none from the app, and a busy app none from the operator.
@@ -44,15 +44,12 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 
 def admin_app(gate: Gate, token: str) -> ASGIApp:
     """Serves everything under `/_flygate/`, inside the middleware or on its own. Refuses a weak token."""
-    key, threads = Token(token), anyio.CapacityLimiter(THREADS)
+    key = Token(token)
+    threads = anyio.CapacityLimiter(THREADS)
     routes = [Route(op.path, _endpoint(op, gate, key, threads), methods=[op.method]) for op in OPERATIONS]
     routes += [Route("/", _to_console), Route("/_flygate", _to_console), Route("/_flygate/openapi.json", _openapi)]
     routes.append(Route("/_flygate/session", _session(key), methods=["POST"]))
-    for file in files(__package__).joinpath("console").iterdir():
-        if media_type := _MEDIA_TYPES.get(PurePath(file.name).suffix):
-            routes.append(
-                Route(f"/_flygate/{file.name.removesuffix('index.html')}", _fixed(file.read_bytes(), media_type))
-            )
+    routes += _console_files()
 
     async def refuse(request: Request, error: Exception) -> Response:
         return _refusal(error if key.admits(request.scope["headers"]) else _unauthorised())  # Also for a 404 or 405.
@@ -69,11 +66,19 @@ def create_app() -> ASGIApp:
     return admin_app(Gate(), token)
 
 
+def _console_files() -> Iterator[Route]:
+    for file in files(__package__).joinpath("console").iterdir():
+        if media_type := _MEDIA_TYPES.get(PurePath(file.name).suffix):
+            name = file.name.removesuffix("index.html")
+            yield Route(f"/_flygate/{name}", _fixed(file.read_bytes(), media_type))
+
+
 def _endpoint(operation: Operation, gate: Gate, key: Token, threads: anyio.CapacityLimiter) -> Endpoint:
-    def answer(parameters: dict[str, Any], raw: bytes) -> Response:
+    def answer(parameters: dict[str, Any], raw: bytes, author: str) -> Response:
         with validating():
             query = operation.query.model_validate(parameters)
-        result = operation.run(gate, query, _parse(operation, raw) if operation.body else None)
+        body = _parse(operation, raw) if operation.body else None
+        result = operation.run(Call(gate, query, body, author))
         if isinstance(result, bytes):
             return Response(result, headers=HEADERS, media_type=metrics.CONTENT_TYPE)
         return _json(result)
@@ -85,9 +90,10 @@ def _endpoint(operation: Operation, gate: Gate, key: Token, threads: anyio.Capac
             raise InputError("a query parameter is given twice")
         raw = await _read(request) if operation.body else b""
         parameters = {**request.query_params, **request.path_params}
+        author = "console" if key.has_ticket(request.scope["headers"]) else "api"
         if request.scope.get("flygate.wsgi"):  # The request has a thread of its own, and no event loop.
-            return answer(parameters, raw)
-        return await anyio.to_thread.run_sync(answer, parameters, raw, limiter=threads)
+            return answer(parameters, raw, author)
+        return await anyio.to_thread.run_sync(answer, parameters, raw, author, limiter=threads)
 
     return endpoint
 
@@ -130,11 +136,12 @@ def _unauthorised() -> HTTPException:
 
 def _refusal(error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        status, message, headers = error.status_code, error.detail, error.headers or {}
-    else:
-        status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
-        message, headers = str(error), {"retry-after": "1"} if status == 503 else {}
-    return _json({"error": message}, status, headers)
+        return _json({"error": error.detail}, error.status_code, error.headers)
+    status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
+    problem = {"error": str(error)}
+    if isinstance(error, MisplacedError):
+        problem["field"] = error.field
+    return _json(problem, status, {"retry-after": "1"} if isinstance(error, StorageError) else None)
 
 
 def _json(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

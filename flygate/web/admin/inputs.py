@@ -27,7 +27,8 @@ from flygate.text import printable
 MAX_BODY = 4 << 20
 MAX_LIST = 10_000
 MAX_PAGE = 1_000
-MAX_ERRORS_SHOWN, MAX_ERRORS_READ = 5, 1_000
+MAX_ERRORS_SHOWN = 5
+MAX_ERRORS_READ = 1_000
 LAST_TIME = 253_402_300_799  # The end of the year 9999. A time given in milliseconds lies beyond it.
 
 
@@ -45,7 +46,8 @@ def _as_epoch(value: object) -> object:
 
 def denial_id_in(text: str) -> str:
     """A denial's id, alone or in the words that it was printed with."""
-    found = re.search(r"\b[0-9a-f]{10}\b", text := text.strip().lower())
+    text = text.strip().lower()
+    found = re.search(r"\b[0-9a-f]{10}\b", text)
     return found[0] if found else text
 
 

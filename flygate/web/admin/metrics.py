@@ -1,17 +1,20 @@
 """The stats, for Prometheus."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import product
 
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from flygate.gate import DENIALS, Gate
+from flygate.gate import DENIALS, Exposure, Gate
 from flygate.web.admin import reports
 from flygate.web.admin.answers import Stats
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+STATES = "open", "closed", "public"
+GRADES = "secret", "revealing", "unknown"
 
 
 class GateCollector(Collector):
@@ -23,17 +26,12 @@ class GateCollector(Collector):
         # One worker's share would read as a counter reset, and the return of the rest as a burst of traffic.
         if stats.covers == "all workers":
             yield from _counters(stats)
-        # No label holds a path: strangers choose those, and metrics are often less private than the API.
-        exposures = GaugeMetricFamily("flygate_exposures", "Probes that a site served.", labels=["site", "state"])
-        found = Counter((each.site, str(each.state)) for each in self.gate.exposures())
-        for site in stats.by_site:
-            for state in "open", "closed", "public":
-                exposures.add_metric([site, state], found[site, state])
-        yield exposures
+        yield from _exposure_gauges(self.gate.exposures(), stats.by_site)
         gauges = {
             "enforcing": ("1 in enforce mode, 0 in shadow mode.", stats.mode == "enforce"),
             "storage_up": ("1 while the memory can be read and written.", stats.storage.ok),
             "storage_durable": ("1 if a lesson would survive a crash of the memory's server.", stats.storage.durable),
+            "dropped_entries": ("Self-taught entries that this worker could not use.", stats.storage.dropped),
             "fed": ("1 while responses reach the gate, directly or from a log.", stats.fed),
             "known_pages": ("Pages that the site is known to serve.", stats.known_pages),
             "lessons": ("Lessons from operators, with those that have expired.", stats.lessons),
@@ -41,6 +39,21 @@ class GateCollector(Collector):
         }
         for name, (meaning, value) in gauges.items():
             yield GaugeMetricFamily(f"flygate_{name}", meaning, value=float(value))
+
+
+def _exposure_gauges(exposures: list[Exposure], sites: Iterable[str]) -> list[Metric]:
+    """No label holds a path: strangers choose those, and metrics are often less private than the API."""
+    by_state = GaugeMetricFamily("flygate_exposures", "Files that a site serves by mistake.", labels=["site", "state"])
+    states = Counter((each.site, str(each.state)) for each in exposures)
+    for labels in product(sites, STATES):
+        by_state.add_metric(labels, states[labels])
+    meaning = "Open exposures. The grade of a suspected one is unknown, and served says whether anybody got it."
+    by_grade = GaugeMetricFamily("flygate_open_exposures", meaning, labels=["site", "grade", "served"])
+    still_open = [each for each in exposures if each.state == "open"]
+    grades = Counter((each.site, str(each.grade), "yes" if each.count else "no") for each in still_open)
+    for site, grade, served in product(sites, GRADES, ("yes", "no")):
+        by_grade.add_metric([site, grade, served], grades[site, grade, served])
+    return [by_state, by_grade]
 
 
 def _counters(stats: Stats) -> list[Metric]:

@@ -45,7 +45,8 @@ def _describe(operation: Operation, schemas: Schemas) -> dict[str, Any]:
         in_path = f"{{{name}}}" in operation.path
         parameters.append({"name": name, "in": "path" if in_path else "query", "required": in_path, "schema": schema})
     responses = {"200": {"description": "Done.", **_content(operation.answer, schemas)}}
-    for status in sorted([401, 422, *operation.refusals, *([400, 413] if operation.body else [])]):
+    for_a_body = (400, 413) if operation.body else ()
+    for status in sorted([401, 422, *operation.refusals, *for_a_body]):
         responses[str(status)] = {"description": _REFUSALS[status], **_content(Problem, schemas)}
     described: dict[str, Any] = {"operationId": operation.name, "summary": operation.summary, "parameters": parameters}
     if operation.body:

@@ -3,11 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from flygate.gate import Gate, Kind
 from flygate.web.admin import answers, inputs, metrics, reports, teaching
 from flygate.web.admin.reports import caught_up
+
+
+class Call(NamedTuple):
+    gate: Gate
+    query: Any  # Of the operation's `query` type.
+    body: Any
+    author: str  # Of any lesson that it gives.
 
 
 @dataclass(frozen=True)
@@ -15,7 +22,7 @@ class Operation:
     name: str
     route: str
     summary: str
-    run: Callable[[Gate, Any, Any], Any]  # Takes the gate, the query and the body.
+    run: Callable[[Call], Any]
     answer: Any  # A type. `bytes` is Prometheus text.
     query: type[inputs.Query] = inputs.NoQuery  # With the path's parameters.
     body: type[inputs.Body] | None = None
@@ -31,9 +38,10 @@ class Operation:
         return f"/_flygate/{self.route.split()[1]}"
 
 
-def _teach(kind: Kind, gate: Gate, flags: inputs.Flags, body: Any) -> answers.Taught | list[answers.Taught]:
-    taught = teaching.teach(gate, kind, body if isinstance(body, list) else [body], flags)
-    return taught if isinstance(body, list) or len(taught) > 1 else taught[0]
+def _teach(kind: Kind, call: Call) -> answers.Taught | list[answers.Taught]:
+    is_list = isinstance(call.body, list)
+    taught = teaching.teach(call.gate, kind, call.body if is_list else [call.body], call.query, call.author)
+    return taught if is_list or len(taught) > 1 else taught[0]
 
 
 _lesson = partial(
@@ -50,8 +58,8 @@ OPERATIONS = (
     Operation(
         "exposures",
         "GET exposures",
-        "List what the site has served to scanners.",
-        lambda gate, query, _: reports.exposures(caught_up(gate), query),
+        "List the files that the site serves by mistake, or may.",
+        lambda call: reports.exposures(caught_up(call.gate), call.query),
         answers.Exposures,
         query=inputs.ExposureFilter,
     ),
@@ -59,13 +67,13 @@ OPERATIONS = (
         "close_exposure",
         "POST exposures/close",
         "Deny an exposure to everyone.",
-        lambda gate, _, body: teaching.settle_exposure(gate, "punish", body),
+        lambda call: teaching.settle_exposure(call.gate, "punish", call.body, call.author),
     ),
     _exposure(
         "publish_exposure",
         "POST exposures/publish",
         "Mark an exposure as public, so that anyone may fetch it.",
-        lambda gate, _, body: teaching.settle_exposure(gate, "reward", body),
+        lambda call: teaching.settle_exposure(call.gate, "reward", call.body, call.author),
     ),
     _lesson("punish", "POST punish", "Deny a path and its lookalikes, robots or clients.", partial(_teach, "punish")),
     _lesson("reward", "POST reward", "Let a path, robots or clients in.", partial(_teach, "reward")),
@@ -73,7 +81,7 @@ OPERATIONS = (
         "lessons",
         "GET lessons",
         "List the operators' lessons.",
-        lambda gate, query, _: teaching.page_of_lessons(caught_up(gate), query),
+        lambda call: teaching.page_of_lessons(caught_up(call.gate), call.query),
         answers.LessonPage,
         query=inputs.LessonFilter,
     ),
@@ -81,7 +89,7 @@ OPERATIONS = (
         "undo",
         "DELETE lessons/{id}",
         "Leave the gate as if this lesson had never been given.",
-        lambda gate, query, _: teaching.undo(gate, query),
+        lambda call: teaching.undo(call.gate, call.query),
         answers.Undone,
         query=inputs.Undo,
         refusals=(404, 503),
@@ -90,15 +98,15 @@ OPERATIONS = (
         "explain",
         "POST explain",
         "Say what the gate would do with a request, and how the fly smells it.",
-        lambda gate, _, body: teaching.explain(caught_up(gate), body),
+        lambda call: teaching.explain(caught_up(call.gate), call.body),
         answers.Explanation,
         body=inputs.Question,
     ),
     Operation(
         "forget",
         "POST forget",
-        "Drop one client's record, or all that was self-taught.",
-        lambda gate, _, body: teaching.forget(gate, body),
+        "Drop one client's record and lift its hold, or drop all that was self-taught.",
+        lambda call: teaching.forget(call.gate, call.body),
         answers.Forgotten,
         body=inputs.Forget,
         refusals=(503,),
@@ -107,7 +115,7 @@ OPERATIONS = (
         "switch_mode",
         "POST mode",
         "Switch every worker to shadow or enforce.",
-        lambda gate, _, body: teaching.switch_mode(gate, body),
+        lambda call: teaching.switch_mode(call.gate, call.body),
         answers.CurrentMode,
         body=inputs.Mode,
         refusals=(503,),
@@ -116,7 +124,7 @@ OPERATIONS = (
         "decisions",
         "GET decisions",
         "List recent denials, and a sample of recent passes.",
-        lambda gate, query, _: reports.decisions(gate, query),
+        lambda call: reports.decisions(call.gate, call.query),
         answers.Decisions,
         query=inputs.DecisionFilter,
         refusals=(503,),
@@ -125,7 +133,7 @@ OPERATIONS = (
         "continues",
         "GET continues",
         "List each use of Continue.",
-        lambda gate, query, _: reports.continues(gate, query),
+        lambda call: reports.continues(call.gate, call.query),
         answers.Continues,
         query=inputs.ContinueFilter,
         refusals=(503,),
@@ -134,7 +142,7 @@ OPERATIONS = (
         "addresses",
         "GET addresses",
         "List the addresses that are scanners beyond doubt.",
-        lambda gate, query, _: reports.addresses(caught_up(gate), query),
+        lambda call: reports.addresses(caught_up(call.gate), call.query),
         answers.Addresses,
         query=inputs.Newest,
     ),
@@ -142,11 +150,11 @@ OPERATIONS = (
         "stats",
         "GET stats",
         "Give counts and health.",
-        lambda gate, query, _: reports.stats(gate, query.site),
+        lambda call: reports.stats(call.gate, call.query.site),
         answers.Stats,
         query=inputs.SiteFilter,
     ),
-    Operation("metrics", "GET metrics", "Give the stats for Prometheus.", lambda gate, *_: metrics.text(gate), bytes),
-    Operation("groups", "GET groups", "List the groups of robots.", lambda *_: reports.groups(), answers.Groups),
-    Operation("circuit", "GET circuit", "Name the fly's neurons.", lambda *_: reports.anatomy(), answers.Anatomy),
+    Operation("metrics", "GET metrics", "Give the stats for Prometheus.", lambda call: metrics.text(call.gate), bytes),
+    Operation("groups", "GET groups", "List the groups of robots.", lambda _: reports.groups(), answers.Groups),
+    Operation("circuit", "GET circuit", "Name the fly's neurons.", lambda _: reports.anatomy(), answers.Anatomy),
 )

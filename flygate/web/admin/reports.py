@@ -1,11 +1,13 @@
 """What the workers have reported to the memory, put together. These block on storage."""
 
 import contextlib
+import time
+from typing import Any
 
 from flygate.brain.fly import shipped_fly
 from flygate.circuit.wiring import KC_CLASSES
 from flygate.errors import StorageError
-from flygate.gate import Gate, Reason, robot_groups
+from flygate.gate import Exposure, Gate, Lesson, Reason, robot_groups
 from flygate.web.admin import answers, inputs
 
 
@@ -16,6 +18,22 @@ def caught_up(gate: Gate) -> Gate:
     return gate
 
 
+def lesson_fields(lesson: Lesson) -> dict[str, Any]:
+    return lesson._asdict() | {"pattern": lesson.pattern, "description": lesson.description}
+
+
+def as_listed(gate: Gate, lesson: Lesson) -> answers.Listed:
+    later = gate.overridden_by(lesson)
+    expired = lesson.is_expired(time.time())
+    return answers.Listed(**lesson_fields(lesson), expired=expired, overridden_by=later.id if later else None)
+
+
+def deciding_lesson(gate: Gate, lesson_id: str | None) -> answers.Listed | None:
+    """None if no lesson decided, or if it has been undone since."""
+    lesson = gate.lesson(lesson_id) if lesson_id else None
+    return as_listed(gate, lesson) if lesson else None
+
+
 def stats(gate: Gate, site: str | None = None) -> answers.Stats:
     return answers.Stats(**gate.stats(site), sentences={reason: reason.sentence for reason in Reason})
 
@@ -23,13 +41,13 @@ def stats(gate: Gate, site: str | None = None) -> answers.Stats:
 def decisions(gate: Gate, wanted: inputs.DecisionFilter) -> answers.Decisions:
     is_counted = wanted.lesson is not None
     found = gate.decisions(**wanted.model_dump(exclude={"limit"}), limit=None if is_counted else wanted.limit)
-    page = [answers.Decision(**decision) for decision in found[: wanted.limit]]
+    page = [_decision(gate, decision) for decision in found[: wanted.limit]]
     return answers.Decisions(decisions=page, total=len(found) if is_counted else None)
 
 
 def exposures(gate: Gate, wanted: inputs.ExposureFilter) -> answers.Exposures:
     found = [each for each in gate.exposures(wanted.site) if wanted.state in (None, each.state)]
-    return answers.Exposures(exposures=[answers.Exposure(**each._asdict()) for each in found])
+    return answers.Exposures(exposures=[_exposure(gate, each) for each in found])
 
 
 def continues(gate: Gate, wanted: inputs.ContinueFilter) -> answers.Continues:
@@ -40,7 +58,8 @@ def continues(gate: Gate, wanted: inputs.ContinueFilter) -> answers.Continues:
 def addresses(gate: Gate, wanted: inputs.Newest) -> answers.Addresses:
     found = gate.listed_addresses()
     page = [answers.Address(**each._asdict()) for each in found[: wanted.limit]]
-    return answers.Addresses(addresses=page, total=len(found), listing=gate.lists_addresses and gate.mode == "enforce")
+    is_listing = gate.lists_addresses and gate.mode == "enforce"
+    return answers.Addresses(addresses=page, total=len(found), listing=is_listing)
 
 
 def groups() -> answers.Groups:
@@ -51,3 +70,11 @@ def anatomy() -> answers.Anatomy:
     circuit = shipped_fly().circuit
     cells = {name: int((circuit.kc_classes == number).sum()) for number, name in enumerate(KC_CLASSES)}
     return answers.Anatomy(receptors=list(circuit.receptor_types), kenyon_cells=cells)
+
+
+def _decision(gate: Gate, stored: dict[str, Any]) -> answers.Decision:
+    return answers.Decision.model_validate(stored | {"decided_by": deciding_lesson(gate, stored["lesson"])})
+
+
+def _exposure(gate: Gate, found: Exposure) -> answers.Exposure:
+    return answers.Exposure(**found._asdict(), summary=found.summary, decided_by=deciding_lesson(gate, found.lesson))

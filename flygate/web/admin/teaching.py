@@ -3,15 +3,14 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from flygate.errors import InputError
-from flygate.gate import URL_HOST, Gate, Kind, Lesson, LessonRequest, Outcome, Reason, normalise, split_robots
+from flygate.gate import URL_HOST, Exposure, Gate, Kind, Lesson, LessonRequest, Outcome, Reason, normalise, split_robots
 from flygate.masking import mask_path
 from flygate.text import printable
-from flygate.web.admin.answers import CurrentMode, Explanation, Forgotten, LessonPage, Listed, Taught, Undone
+from flygate.web.admin.answers import CurrentMode, Explanation, Forgotten, LessonPage, Taught, Undone
 from flygate.web.admin.inputs import ExposedPath, Flags, Forget, LessonFilter, Mode, NewLesson, Question, Undo
-from flygate.web.admin.reports import caught_up
+from flygate.web.admin.reports import as_listed, caught_up, deciding_lesson, lesson_fields
 
 
 class NotFoundError(InputError):
@@ -27,12 +26,11 @@ def teach(gate: Gate, kind: Kind, lessons: Sequence[NewLesson], flags: Flags, au
 
 def settle_exposure(gate: Gate, kind: Kind, exposed: ExposedPath, author: str = "api") -> Taught:
     """Close it or mark it public. That forces a lesson, so the path must really be an exposure."""
-    spellings = exposed.path, normalise(exposed.path), mask_path(normalise(exposed.path))
-    site = gate.site_of(url[1]) if (url := URL_HOST.match(exposed.path)) and exposed.site is None else exposed.site
-    found = [each for each in caught_up(gate).exposures(site) if each.path in spellings]
+    found = _exposures_named(gate, exposed)
     if not found:
         raise NotFoundError(f"{printable(exposed.path)} is not an exposure")
-    if len(sites := sorted({each.site for each in found})) > 1:
+    sites = sorted({each.site for each in found})
+    if len(sites) > 1:
         raise InputError(f"several sites have this exposure. Give one as the site: {', '.join(map(repr, sites))}")
     settle = gate.close_exposure if kind == "punish" else gate.publish_exposure
     return _taught(settle(found[0].path, found[0].site, author))
@@ -49,7 +47,8 @@ def find_lessons(gate: Gate, text: str = "", kind: Kind | None = None, site: str
 
 
 def page_of_lessons(gate: Gate, wanted: LessonFilter) -> LessonPage:
-    found, end = find_lessons(gate, wanted.q, wanted.kind, wanted.site), wanted.offset + wanted.limit
+    found = find_lessons(gate, wanted.q, wanted.kind, wanted.site)
+    end = wanted.offset + wanted.limit
     page = [as_listed(gate, lesson) for lesson in found[wanted.offset : end]]
     return LessonPage(lessons=page, total=len(found), next_offset=end if end < len(found) else None)
 
@@ -57,7 +56,7 @@ def page_of_lessons(gate: Gate, wanted: LessonFilter) -> LessonPage:
 def undo(gate: Gate, wanted: Undo) -> Undone:
     undone = None if wanted.dry_run else gate.take_back(wanted.id)
     held = caught_up(gate).lessons()
-    lesson = undone.lesson if undone else next((each for each in held if each.id == wanted.id), None)
+    lesson = undone.lesson if undone else gate.lesson(wanted.id)
     if not lesson:
         raise NotFoundError(f"there is no lesson {printable(wanted.id, 64)}")
     remaining = [as_listed(gate, each) for each in _counting_without(lesson, held)]
@@ -67,13 +66,16 @@ def undo(gate: Gate, wanted: Undo) -> Undone:
 
 
 def explain(gate: Gate, question: Question) -> Explanation:
-    if (host := question.site) and not gate.site_of(host):  # As a Host header, it would fall to the default site.
+    host = question.site
+    if host and not gate.site_of(host):  # As a Host header, it would fall to the default site.
         raise InputError(f"there is no site {printable(host)}. The sites are: {', '.join(gate.sites) or 'none'}")
     path = question.path
     if url := URL_HOST.match(path):  # A browser sends only the path. The rest would be crooked.
-        host, path = url[1] if host is None else host, f"/{path[url.end() :]}"
+        host = url[1] if host is None else host
+        path = f"/{path[url.end() :]}"
     answer = gate.explain(path, question.user_agent or "", question.client or "", host or "", question.method)
-    return Explanation.model_validate(answer | {"sentence": Reason(answer["reason"]).sentence})
+    in_words = {"sentence": Reason(answer["reason"]).sentence, "decided_by": deciding_lesson(gate, answer["lesson"])}
+    return Explanation.model_validate(answer | in_words)
 
 
 def forget(gate: Gate, what: Forget) -> Forgotten:
@@ -88,13 +90,17 @@ def switch_mode(gate: Gate, wanted: Mode) -> CurrentMode:
     return CurrentMode(mode=gate.mode)
 
 
-def as_listed(gate: Gate, lesson: Lesson) -> Listed:
-    later = gate.overridden_by(lesson)
-    return Listed(**_fields(lesson), expired=lesson.is_expired(time.time()), overridden_by=later.id if later else None)
-
-
-def _fields(lesson: Lesson) -> dict[str, Any]:
-    return lesson._asdict() | {"pattern": lesson.pattern, "description": lesson.description}
+def _exposures_named(gate: Gate, exposed: ExposedPath) -> list[Exposure]:
+    """By the path as it is listed, by another spelling of it, or by its real address with the private parts."""
+    site = exposed.site
+    url = URL_HOST.match(exposed.path)
+    if url and site is None:
+        site = gate.site_of(url[1])
+    listed = caught_up(gate).exposures(site)
+    as_listed_there = [each for each in listed if each.path == exposed.path]
+    pattern = normalise(exposed.path)
+    patterns = pattern, mask_path(pattern)
+    return as_listed_there or [each for each in listed if normalise(each.path.replace("?", "%3F")) in patterns]
 
 
 def _one_for_each_robot(request: LessonRequest) -> Iterator[LessonRequest]:
@@ -117,4 +123,4 @@ def _counting_without(lesson: Lesson, held: list[Lesson]) -> list[Lesson]:
 def _taught(outcome: Outcome, dry_run: bool = False) -> Taught:
     effects = {name: value for name, value in vars(outcome).items() if name != "lesson"}
     own = {"id": None if dry_run else outcome.id, "dry_run": dry_run}
-    return Taught.model_validate({**_fields(outcome.lesson), **effects, **own})
+    return Taught.model_validate({**lesson_fields(outcome.lesson), **effects, **own})

@@ -55,8 +55,10 @@ def read_lines(file: BinaryIO) -> dict[int, Line]:
             raise InputError(f"line {number}: a file holds at most {MAX_LESSONS:,} lines in {MAX_FILE:,} bytes")
         if text := raw.removeprefix(b"\xef\xbb\xbf").strip():
             with validating(f"line {number}: "):
-                line = lines[number] = Line.model_validate_json(text)
-            if line.id and lines[first := first_seen.setdefault(line.id, number)] != line:
+                line = Line.model_validate_json(text)
+            lines[number] = line
+            first = first_seen.setdefault(line.id, number) if line.id else number
+            if lines[first] != line:
                 raise InputError(f"line {number}: line {first} has the same id, {line.id}, for another lesson")
     return lines
 

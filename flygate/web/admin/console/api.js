@@ -2,6 +2,14 @@
 
 const LONGEST_PRESS_MS = 3000;
 
+const UNPROCESSABLE = 422;
+const MASK = /\[(token|email|ip|value|name|user|cut)\]|(?<=\/)…$/;
+// For an error that names the field in which the text belongs.
+const CHOICES = { client: "An address or network", group: "A group of robots", user_agent: "Robots" };
+
+/** The start of a whole URL. */
+export const ORIGIN = /^https?:\/\/[^/?#]*\/?/i;
+
 let credential = "";
 
 export function useCredential(text) {
@@ -31,16 +39,23 @@ async function send(method, path, body) {
     throw new Error("The gate does not accept this token.");
   }
   const answer = await response.json().catch(() => null);
-  if (!response.ok || !answer) throw new Error(answer?.error ?? `The server answered ${response.status}.`);
-  return answer;
+  if (response.ok && answer) return answer;
+  const message = answer?.error ?? `The server answered ${response.status}.`;
+  const advice = answer?.field ? `. Did you mean to choose “${CHOICES[answer.field]}” under Lessons?` : "";
+  throw new Error(message + advice, { cause: response.status });
 }
 
-/** Like `call`, for one part of the page. An answer that a newer call has overtaken is null. */
+/** The gate understood, and will say the same if it is asked again. */
+export const isRefusal = (error) => error.cause === UNPROCESSABLE;
+
+/** Like `call`, for one part of the page. An answer or an error that a newer call has overtaken is null. */
 export function latest() {
   let turn = 0;
   return async (...request) => {
     const mine = ++turn;
-    const answer = await call(...request);
+    const answer = await call(...request).catch((error) => {
+      if (mine === turn) throw error;
+    });
     return mine === turn ? answer : null;
   };
 }
@@ -54,4 +69,7 @@ export function route(name, parameters) {
 export const pathOf = (pattern) => pattern.replaceAll("?", "%3F");
 
 /** Whether the gate has left a part of this path out, because it may be private. */
-export const isMasked = (pattern) => /\[(token|email|ip|value|name|user|cut)\]|\/…$/.test(pattern);
+export const isMasked = (pattern) => MASK.test(pattern);
+
+/** What comes before the first part that was left out. */
+export const keptPart = (pattern) => pattern.slice(0, pattern.search(MASK));

@@ -1,9 +1,10 @@
 // The figures, the timeline and the reasons, and the bars that the other parts share.
 
-import { $, clock, count, html, plural, pressed, prose, svg, update, updateRows, whenPressed } from "./dom.js";
-import { hasSites, siteName } from "./sites.js";
+import { $, blank, clock, count, html, plural, pressed, prose, svg, update, updateRows, whenPressed } from "./dom.js";
+import { hasSites, siteName, whenSiteChosen } from "./sites.js";
 
 const MARGIN = { left: 42, top: 8, bottom: 20 };
+const ROUND_NUMBERS = [1, 1.6, 2, 3, 4, 6, 8, 10]; // For the top of the chart, with a round half.
 const RECENT = 300; // Seconds in which a worker must have reported to count as busy.
 
 let stats;
@@ -24,19 +25,16 @@ function denialsName({ denied, unenforced, mode }) {
   return unenforced ? "Denied or would deny" : "Denied";
 }
 
+function coverage({ covers, site }) {
+  if (covers === "this worker") return "by this worker alone";
+  return hasSites() ? `on ${siteName(site)}` : "by all workers";
+}
+
 function drawFigures() {
   const busy = stats.workers.filter((worker) => worker.requests && stats.time - worker.time < RECENT);
   const share = `${(stats.requests ? (100 * stats.denied) / stats.requests : 0).toFixed(1)}% of requests`;
   const figures = [
-    [
-      "Requests",
-      stats.requests,
-      stats.covers === "this worker"
-        ? "by this worker alone"
-        : hasSites()
-          ? `on ${siteName(stats.site)}`
-          : "by all workers",
-    ],
+    ["Requests", stats.requests, coverage(stats)],
     [denialsName(stats), stats.denied, stats.unenforced ? `${count(stats.unenforced)} only in shadow mode` : share],
     ["Continued", stats.continued, "denied, then let in"],
     ["Known pages", stats.known_pages, "learned from the site"],
@@ -59,7 +57,8 @@ function drawFigures() {
 /** Every reason on one side, so that they add up to its figure. */
 function drawReasons() {
   const tone = pressed($("side"));
-  const isShown = ([reason, n]) => n && stats.denying_reasons.includes(reason) === (tone === "deny");
+  const sideOf = (reason) => (stats.denying_reasons.includes(reason) ? "deny" : "allow");
+  const isShown = ([reason, n]) => n > 0 && sideOf(reason) === tone;
   const reasons = Object.entries(stats.reasons)
     .filter(isShown)
     .sort((a, b) => b[1] - a[1]);
@@ -71,8 +70,8 @@ function drawReasons() {
       bar(prose(stats.sentences[reason] ?? reason), { to: n / total, tone, value: count(n) }),
     );
   updateRows($("reasons"), reasons, row, "None yet.");
-  $("side").children[0].textContent = `Denials ${count(stats.denied)}`;
-  $("side").children[1].textContent = `Passes ${count(stats.allowed)}`;
+  update($("denial-count"), stats.denied, count);
+  update($("pass-count"), stats.allowed, count);
 }
 
 export const toneOf = (logOdds) => (logOdds > 0 ? "deny" : "allow");
@@ -94,7 +93,8 @@ function timeline([minutes, now, width, height]) {
   const needed = minutes.length ? (now - minutes[0].time) / 60 + 1 : 0;
   const span = Math.max(15, 3 * Math.ceil(needed / 3)); // The ticks divide it in three.
   const peak = Math.max(10, ...minutes.map((minute) => minute.allowed + minute.denied));
-  const top = [1, 1.6, 2, 3, 4, 6, 8, 10].map((n) => n * 10 ** Math.floor(Math.log10(peak))).find((n) => n >= peak);
+  const magnitude = 10 ** Math.floor(Math.log10(peak));
+  const top = ROUND_NUMBERS.map((n) => n * magnitude).find((n) => n >= peak);
   const step = Math.max(width - MARGIN.left, span) / span;
   const x = (time) => MARGIN.left + (span - 1 - (now - time) / 60) * step;
   const y = (n) => height - MARGIN.bottom - (n / top) * (height - MARGIN.bottom - MARGIN.top);
@@ -134,3 +134,7 @@ function inWords({ allowed, denied, unenforced }) {
 }
 
 whenPressed($("side"), () => drawStats());
+whenSiteChosen(() => {
+  stats = undefined;
+  blank("figures", "chart", "reasons", "denial-count", "pass-count");
+});

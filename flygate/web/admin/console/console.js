@@ -3,30 +3,36 @@
 import "./decisions.js";
 import "./exposures.js";
 import "./lessons.js";
+import "./new-lesson.js";
 import "./visitors.js";
-import { latest, route } from "./api.js";
+import { isRefusal, latest, route } from "./api.js";
 import { drawStats } from "./charts.js";
-import { $, clock, paragraph, press, show, update, warning } from "./dom.js";
+import { $, clock, count, paragraph, press, show, update, warning } from "./dom.js";
 import { keepFresh, refreshAll, reveal, staleness } from "./live.js";
 import { switchMode } from "./preview.js";
 import { keepSession } from "./session.js";
-import { chosenSite, drawSites } from "./sites.js";
-import { smell } from "./smell.js";
+import { chooseSite, chosenSite, drawSites } from "./sites.js";
 
 const getStats = latest();
 
 async function loadStats() {
-  const stats = await getStats("GET", route("stats", { site: chosenSite() }));
+  const stats = await getStats("GET", route("stats", { site: chosenSite() })).catch((error) => {
+    if (!isRefusal(error) || chosenSite() === null) throw error;
+    chooseSite(null); // The address names a site that the gate no longer has.
+  });
   if (!stats) return;
   press($("mode"), stats.mode);
-  drawSites(stats.sites);
+  drawSites(stats.sites, stats.site);
   drawStats(stats);
   const warnings = [
     stats.mode === "shadow" &&
       "Shadow mode: the gate denies nothing, not even a closed exposure. Requests marked “would deny” reach the site.",
     !stats.storage.ok &&
       `Storage is down, so these figures are one worker's and nothing can be taught: ${stats.storage.error}`,
-    !stats.fed && "No log is feeding this gate, so it denies only secrets and lessons. Run flygate learn --follow.",
+    !stats.fed &&
+      "No log is feeding this gate, so it denies only secrets and lessons. Check the service that reads the proxy's log.",
+    stats.storage.dropped &&
+      `Damaged entries were dropped from the memory: ${count(stats.storage.dropped)}. The gate learns them again.`,
     ...stats.storage.warnings,
   ];
   update($("warnings"), warnings, () => warnings.filter(Boolean).map(warning));
@@ -47,9 +53,8 @@ keepFresh(loadStats, reportContact);
 for (const button of $("mode").children) {
   button.addEventListener("click", () => button.getAttribute("aria-pressed") === "true" || switchMode(button.value));
 }
-$("site").addEventListener("change", refreshAll);
 
 keepSession(() => {
   press($("mode"), null);
-  reveal(refreshAll(), smell());
+  reveal(refreshAll());
 });

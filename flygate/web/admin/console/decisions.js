@@ -3,6 +3,7 @@
 import { isMasked, latest, pathOf, route } from "./api.js";
 import {
   $,
+  blank,
   code,
   facts,
   html,
@@ -10,7 +11,6 @@ import {
   paragraph,
   press,
   pressed,
-  prose,
   rowButton,
   show,
   signed,
@@ -20,9 +20,10 @@ import {
   whenTyped,
 } from "./dom.js";
 import { keepFresh, reportIn } from "./live.js";
-import { teach, verdictBadge } from "./preview.js";
-import { chosenSite, hasSites, siteFact } from "./sites.js";
+import { liftHold, teach, undo } from "./preview.js";
+import { chosenSite, hasSites, siteFact, whenSiteChosen } from "./sites.js";
 import { inspect } from "./smell.js";
+import { causeOf, verdictBadge } from "./words.js";
 
 const ROWS = 50;
 const MAX_SEARCH = 256;
@@ -38,13 +39,23 @@ const list = $("decisions");
 let paused = false;
 let lastFound; // The id that a search has found, and has had explained.
 
+/** Only those that would change the verdict. A lesson about the path frees no held client and no punished network. */
+function buttons(decision) {
+  const { id, pattern, site, reason, decided_by: lesson } = decision;
+  const button = (label, tone, onclick) => rowButton(label, pattern, id, { class: tone, onclick });
+  const teachPath = (kind) => () => teach(kind, { path: pathOf(pattern) }, site);
+  if (reason === "password-guessing") return button("Lift hold", "", () => liftHold(decision));
+  const isPunished = lesson?.kind === "punish" && !lesson.expired;
+  const undoLesson = isPunished && button("Undo lesson", "", () => undo(lesson));
+  if (isMasked(pattern) || reason === "punished-client") return undoLesson;
+  return [undoLesson || button("Punish", "deny", teachPath("punish")), button("Reward", "allow", teachPath("reward"))];
+}
+
 function row(decision) {
   const { id, pattern, site } = decision;
-  const button = (label, kind, tone) =>
-    rowButton(label, pattern, id, { class: tone, onclick: () => teach(kind, { path: pathOf(pattern) }, site) });
   const explain = () => {
     inspect(decision);
-    $("ask").scrollIntoView({ block: "nearest" });
+    $("verdict").scrollIntoView({ block: "nearest" });
   };
   return html(
     "li",
@@ -53,8 +64,8 @@ function row(decision) {
     html(
       "div",
       {},
-      html("button", { class: "link", "data-key": id, title: "See how it smells", onclick: explain }, code(pattern)),
-      paragraph(prose(decision.explanation)),
+      html("button", { class: "link", "data-key": id, title: "See why", onclick: explain }, code(pattern)),
+      paragraph(causeOf(decision)),
       facts(
         moment(decision.time),
         siteFact(site),
@@ -64,11 +75,7 @@ function row(decision) {
         decision.user_agent || "no User-Agent",
       ),
     ),
-    html(
-      "div",
-      { class: "actions" },
-      !isMasked(pattern) && [button("Punish", "punish", "deny"), button("Reward", "reward", "allow")],
-    ),
+    html("div", { class: "actions" }, buttons(decision)),
   );
 }
 
@@ -121,3 +128,4 @@ $("pause").addEventListener("click", () => {
   if (!isHeld()) refresh();
 });
 $("skip").addEventListener("click", () => $("path").focus());
+whenSiteChosen(() => blank("decisions"));

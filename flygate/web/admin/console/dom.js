@@ -40,10 +40,17 @@ export function update(node, data, draw) {
   show(node, draw(data));
   const moved = aimedAt?.getBoundingClientRect().top - top;
   if (moved) scrollBy(0, moved);
-  if (key)
-    (node.querySelector(`[data-key="${CSS.escape(key)}"]:enabled`) ?? node.closest("section")).focus({
-      preventScroll: true,
-    });
+  if (!key) return;
+  const sameButton = node.querySelector(`[data-key="${CSS.escape(key)}"]:enabled`);
+  (sameButton ?? node.closest("section")).focus({ preventScroll: true });
+}
+
+/** Empty these nodes, until they are next drawn. */
+export function blank(...ids) {
+  for (const node of ids.map($)) {
+    drawn.delete(node);
+    show(node);
+  }
 }
 
 /** Draw a list, or a line that says why it is empty. */
@@ -89,7 +96,7 @@ export function toast(...children) {
 export const orToast =
   (action) =>
   (...given) =>
-    action(...given).catch((error) => toast(error.message));
+    action(...given).catch((error) => toast(prose(error.message)));
 
 /** A button in a row. `key` tells it from those in other rows, and `subject` does so for a screen reader. */
 export const rowButton = (label, subject, key, attributes) =>
@@ -97,6 +104,7 @@ export const rowButton = (label, subject, key, attributes) =>
 
 export const code = (text) => html("code", {}, text);
 export const paragraph = (...children) => html("p", {}, ...children);
+export const quiet = (...children) => html("p", { class: "quiet" }, ...children);
 
 /** One of the gate's sentences, in which backticks mark code. */
 export const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? code(part) : part));
@@ -112,6 +120,13 @@ export function signed(number, digits = 1) {
 export const badge = (tone, text) => html("span", { class: `badge ${tone}` }, text);
 export const count = (number) => number.toLocaleString("en");
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+/** Rounded up, as on the page that a held client sees. */
+export function duration(seconds) {
+  if (seconds > 2 * 3600) return plural(Math.ceil(seconds / 3600), "hour");
+  if (seconds > 2 * 60) return plural(Math.ceil(seconds / 60), "minute");
+  return plural(Math.ceil(seconds), "second");
+}
 
 export const clock = (time, timeStyle = "medium") =>
   new Date(time * 1000).toLocaleTimeString([], { timeStyle, hourCycle: "h23" });

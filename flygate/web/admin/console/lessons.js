@@ -1,26 +1,13 @@
-// The operators' lessons, and the form for a new one.
+// The operators' lessons.
 
-import { call, latest, route } from "./api.js";
-import {
-  $,
-  badge,
-  count,
-  date,
-  facts,
-  html,
-  orToast,
-  paragraph,
-  rowButton,
-  show,
-  updateRows,
-  whenTyped,
-} from "./dom.js";
+import { latest, route } from "./api.js";
+import { $, badge, blank, count, date, facts, html, paragraph, rowButton, show, updateRows, whenTyped } from "./dom.js";
 import { keepFresh, reportIn } from "./live.js";
-import { subjectOf, teach, undo } from "./preview.js";
-import { chosenSite, hasSites, siteFact } from "./sites.js";
+import { undo } from "./preview.js";
+import { chosenSite, hasSites, siteFact, whenSiteChosen } from "./sites.js";
+import { subjectOf } from "./words.js";
 
 const ROWS = 10;
-const EXAMPLES = { path: "/old-panel/setup.cfm", user_agent: "CCBot, ClaudeBot", client: "203.0.113.0/24" };
 
 const getLessons = latest();
 let offset = 0;
@@ -70,23 +57,8 @@ whenTyped($("find-lesson"), () => turnTo(0));
 $("newer").addEventListener("click", () => turnTo(Math.max(offset - ROWS, 0)));
 $("older").addEventListener("click", () => turnTo(offset + ROWS));
 
-$("about").addEventListener(
-  "change",
-  orToast(async () => {
-    const isGroup = $("about").value === "group";
-    [$("subject").hidden, $("group").hidden] = [isGroup, !isGroup];
-    if (!isGroup) $("subject").placeholder = `such as ${EXAMPLES[$("about").value]}`;
-    else if (!$("group").length) {
-      const option = ({ name, description, robots }) =>
-        html("option", { value: name }, `${name}: ${description} (${count(robots.length)})`);
-      show($("group"), (await call("GET", "groups")).groups.map(option));
-    }
-  }),
-);
-for (const kind of ["punish", "reward"]) {
-  $(`new-${kind}`).addEventListener("click", () => {
-    const about = $("about").value;
-    const field = $(about === "group" ? "group" : "subject");
-    if (field.reportValidity()) teach(kind, { [about]: field.value.trim() }, chosenSite());
-  });
-}
+whenSiteChosen(() => {
+  offset = 0;
+  $("pager").hidden = true;
+  blank("lessons");
+});

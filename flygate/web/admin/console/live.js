@@ -3,6 +3,7 @@
 import { pause } from "./api.js";
 import { $, moment, show } from "./dom.js";
 import { isSignedIn } from "./session.js";
+import { whenSiteChosen } from "./sites.js";
 
 const POLL_MS = 2000;
 const LATE_MS = 4000;
@@ -20,7 +21,8 @@ export function keepFresh(load, report, isHeld = () => false) {
     panel.loading++;
     try {
       await load(isUnwanted);
-      report(null, (panel.drawn = Date.now() / 1000));
+      panel.drawn = Date.now() / 1000;
+      report(null, panel.drawn);
     } catch (error) {
       report(error.message, panel.drawn);
     } finally {
@@ -41,9 +43,9 @@ export const reportIn = (section) => (trouble, drawn) =>
 export const refreshAll = () => Promise.all(panels.map((panel) => panel.refresh()));
 
 /** Each panel would push the others about as it fills, so they appear together, unless one is slow. */
-export async function reveal(...loading) {
+export async function reveal(loading) {
   $("panels").ariaBusy = true;
-  await Promise.race([Promise.all(loading), pause(POLL_MS)]);
+  await Promise.race([loading, pause(POLL_MS)]);
   $("panels").ariaBusy = false;
 }
 
@@ -55,3 +57,6 @@ function poll() {
 setInterval(poll, POLL_MS);
 document.addEventListener("visibilitychange", poll);
 document.addEventListener("changed", refreshAll);
+whenSiteChosen(() => {
+  for (const panel of panels) panel.drawn = null;
+});

@@ -11,7 +11,8 @@ function showDoor(message) {
   history.replaceState(null, "");
   useCredential("");
   $("preview").close();
-  [$("door").hidden, $("console").hidden] = [false, true];
+  $("door").hidden = false;
+  $("console").hidden = true;
   show($("sign-in-error"), message);
   show($("toast"));
   $("token").focus();
@@ -21,7 +22,9 @@ function showDoor(message) {
 export function keepSession(entered) {
   const enter = () => {
     useCredential(history.state.ticket);
-    [$("door").hidden, $("console").hidden, $("token").value] = [true, false, ""];
+    $("door").hidden = true;
+    $("console").hidden = false;
+    $("token").value = "";
     $("title").focus({ preventScroll: true });
     entered();
   };

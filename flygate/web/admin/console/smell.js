@@ -1,143 +1,164 @@
-// What the gate would do with one request: its verdict, the terms of its score, and its whiffs.
+// One request: what happened to it then, if it is a decision, and what the gate would do with it now.
 
-import { call, isMasked, latest, pathOf } from "./api.js";
-import { bar, toneOf } from "./charts.js";
-import { loadAnatomy, trace } from "./circuit.js";
-import { $, badge, code, html, moment, paragraph, press, prose, show, signed, whenTyped } from "./dom.js";
-import { forget, teach, verdictBadge } from "./preview.js";
-import { chosenSite, hasSites, siteFact } from "./sites.js";
+import { ORIGIN, call, isMasked, isRefusal, keptPart, latest, pathOf } from "./api.js";
+import { toneOf } from "./charts.js";
+import { loadAnatomy } from "./circuit.js";
+import { $, blank, code, duration, html, moment, paragraph, quiet, show, signed, toast, whenTyped } from "./dom.js";
+import { keepFresh } from "./live.js";
+import { forget, liftHold, teach, undo } from "./preview.js";
+import { chosenSite, onSite, whenSiteChosen } from "./sites.js";
+import { causeOf, verdictBadge } from "./words.js";
+import { drawScore, drawWhiffs } from "./workings.js";
 
-const FAINT = 0.5; // In log-odds.
-const WIDEST = 12; // A lesson can add so much that the other terms would vanish beside it.
+const LARGEST_TERMS = 3;
 
-const ask = latest();
+const explain = latest();
 let inspected = null; // The decision whose client and site the question is about.
+let lostContact = false; // Only then is the question asked again by itself.
 
+const typedPath = () => $("path").value.trim();
 const site = () => (inspected ? inspected.site : chosenSite());
+const button = (label, onclick) => html("button", { onclick }, label);
 
 export function inspect(decision) {
   inspected = decision;
-  $("ask-forget").hidden = true;
-  [$("path").value, $("agent").value] = [pathOf(decision.pattern), decision.user_agent];
+  $("path").value = pathOf(decision.pattern);
+  $("agent").value = decision.user_agent;
+  drawThen();
+  clearAnswer();
   smell();
 }
 
-export async function smell() {
+function stopInspecting() {
+  inspected = null;
+  $("ask-forget").hidden = true;
+  drawThen();
+}
+
+function clearAnswer() {
+  blank("now", "score", "whiffs", "trace");
+  $("workings").hidden = true;
+  $("ask-forget").hidden = true;
+  $("ask-reward").disabled = false;
+}
+
+function question() {
+  const user_agent = $("agent").value;
+  const path = typedPath() || (user_agent ? "/" : $("path").placeholder);
+  return { path, user_agent, method: inspected?.method || "GET", site: ORIGIN.test(path) ? null : site() };
+}
+
+async function load() {
   try {
     await loadAnatomy(); // First, so that a call that waits longer for it does not ask an older question.
-    const [agent, decision] = [$("agent").value, inspected];
-    const question = {
-      path: $("path").value.trim() || (agent ? "/" : $("path").placeholder),
-      user_agent: agent,
-      method: decision?.method || "GET",
-      site: site(),
-    };
-    const answer = await ask("POST", "explain", { ...question, client: decision?.visitor });
+    const decision = inspected;
+    const asked = question();
+    const answer = await explain("POST", "explain", { ...asked, client: decision?.visitor });
     if (!answer) return;
-    drawVerdict(answer, decision);
+    lostContact = false;
+    drawThen(answer);
+    drawNow(answer, asked);
     drawScore(answer);
     drawWhiffs(answer.whiffs);
-    // Forgetting helps only where a new client would get in.
-    const asStranger = decision && answer.verdict === "deny" && (await call("POST", "explain", question));
-    if (decision === inspected) $("ask-forget").hidden = asStranger?.verdict !== "allow";
+    $("workings").hidden = false;
+    $("ask-reward").disabled = answer.reason === "punished-client"; // No reward of a path outranks that.
+    const helps = decision && (await forgettingHelps(answer, asked));
+    if (decision === inspected) $("ask-forget").hidden = !helps;
   } catch (error) {
-    show($("verdict"), html("p", { class: "error" }, error.message));
-    for (const part of ["score", "whiffs", "trace"]) show($(part));
+    lostContact = !isRefusal(error);
+    clearAnswer();
+    show($("now"), html("p", { class: "error" }, error.message));
   }
 }
 
-function drawVerdict({ verdict, pattern, explanation }, decision) {
+/** Only where the client's own record is the cause. A hold has a button of its own. */
+async function forgettingHelps(answer, asked) {
+  const isOtherCause = answer.reason === "punished-client" || answer.retry_after;
+  if (answer.verdict === "allow" || isOtherCause) return false;
+  return (await call("POST", "explain", asked)).verdict === "allow";
+}
+
+/** `now` is the newer word on whether its lesson, or its hold, is still in force. */
+function drawThen(now = inspected) {
+  if (!inspected) return show($("then"));
+  const decision = inspected;
+  const lesson = decision.lesson === now.lesson && decision.decided_by;
+  const score = decision.score !== null && ` It scored ${signed(decision.score)}.`;
+  show(
+    $("then"),
+    paragraph(`At ${moment(decision.time)} it was `, verdictBadge(decision), " ", code(decision.pattern)),
+    paragraph(causeOf(decision), lesson?.note && ` Your note: ${lesson.note}`),
+    quiet(`A ${decision.method}${onSite(decision.site)}, with the id ${decision.id}.`, score),
+    lesson && button("Undo lesson", () => undo(lesson)),
+    decision.retry_after && now.retry_after && button("Lift hold", () => liftHold(decision)),
+  );
+}
+
+function drawNow(answer, asked) {
   const asNewClient = () => {
-    inspected = null;
+    stopInspecting();
     smell();
   };
-  const where = hasSites() && `, on ${siteFact(site() ?? "")}`;
-  const isItsPath = decision?.pattern === pattern;
+  const who = inspected ? "the same client" : "a new client";
+  const isAsThen = inspected?.reason === answer.reason && inspected.lesson === answer.lesson;
+  const lesson = !isAsThen && answer.decided_by;
   show(
-    $("verdict"),
-    paragraph(badge(verdict, verdict), " ", code(pattern)),
-    paragraph(prose(explanation)),
-    html(
-      "p",
-      { class: "quiet" },
-      decision ? `For a ${decision.method}, now, by the client of ${decision.id}` : "For a GET by a new client",
-      !$("agent").value && " with no User-Agent",
-      where,
-      ". ",
-      isItsPath && decision.score !== null && `It scored ${signed(decision.score)} at the time. `,
-      decision && html("button", { class: "link", onclick: asNewClient }, "Try a new client"),
+    $("now"),
+    paragraph(inspected && "Now: ", verdictBadge(answer), " ", code(answer.pattern)),
+    paragraph(isAsThen ? "For the same reason." : causeOf(answer)),
+    answer.retry_after && paragraph(`The hold ends in ${duration(answer.retry_after)}.`),
+    largestTerms(answer),
+    isMasked(answer.pattern) && paragraph("The gate did not keep all of this path. Type it as it was sent."),
+    quiet(
+      `For a ${asked.method} by ${who}${asked.user_agent ? "" : " with no User-Agent"}${onSite(answer.site)}. `,
+      inspected && html("button", { class: "link", onclick: asNewClient }, "Try a new client"),
     ),
-    isMasked(pattern) && paragraph("The gate did not keep all of this path. Type it as it was sent."),
-    isItsPath &&
-      decision.verdict !== verdict &&
-      paragraph(`At ${moment(decision.time)} it was `, verdictBadge(decision), " ", prose(decision.explanation)),
+    lesson && button("Undo lesson", () => undo(lesson)),
   );
 }
 
-/** A waterfall: each term starts where the last one ended, so the last ends at the score. */
-function drawScore({ score, threshold, terms, certain }) {
-  if (!terms.length) return show($("score"));
-  const ends = terms.reduce((sums, term) => [...sums, sums.at(-1) + term.share], [0]);
-  const clamp = (value) => Math.max(threshold - WIDEST, Math.min(value, threshold + WIDEST));
-  const [low, high] = [clamp(Math.min(threshold, ...ends)) - 0.5, clamp(Math.max(threshold, ...ends)) + 0.5];
-  const at = (value) => (clamp(value) - low) / (high - low);
-  const step = (name, from, to, tone) =>
-    bar(name, { from: at(from), to: at(to), tone, value: signed(to - from), mark: at(threshold) });
-  const caption = html(
-    "figcaption",
-    {},
-    "The score",
-    html("span", { class: "quiet" }, `the line is the threshold, ${signed(threshold)}`),
-  );
-  show(
-    $("score"),
-    caption,
-    html(
-      "div",
-      { class: "bars" },
-      terms.map((term, n) => step(term.label, ends[n], ends[n + 1], toneOf(term.share))),
-      step(html("b", {}, "Together"), 0, score, toneOf(score - threshold)),
-    ),
-    certain && html("p", { class: "quiet" }, "The answer above is certain, so the score did not decide."),
-  );
+/** Those that pushed the score to the verdict's side. `base` is the same for every request, and so explains none. */
+function largestTerms({ verdict, certain, terms }) {
+  const side = verdict === "deny" ? 1 : -1;
+  const pushing = terms.filter(({ name, share }) => name !== "base" && side * share > 0);
+  if (certain || !pushing.length) return null;
+  const largest = pushing.toSorted((a, b) => side * (b.share - a.share)).slice(0, LARGEST_TERMS);
+  const row = ({ label, share }) =>
+    html("li", {}, html("span", { class: `number ${toneOf(share)}` }, signed(share)), html("span", {}, label));
+  return html("ul", { id: "largest", "aria-label": "The largest terms of the score" }, largest.map(row));
 }
 
-function drawWhiffs(whiffs) {
-  const choose = (at) => {
-    press($("whiffs"), String(at));
-    show($("trace"), whiffs[at] && trace(whiffs[at]));
-  };
-  const chip = ({ text, kind, response }, at) =>
-    html(
-      "button",
-      { value: at, onclick: () => choose(at) },
-      html("span", { class: "quiet" }, kind),
-      code(text),
-      html("span", { class: Math.abs(response) < FAINT ? "quiet" : toneOf(response) }, signed(response)),
-    );
-  const hint = html(
-    "p",
-    { class: "quiet" },
-    "Each part is one whiff, and + smells of a scanner. Pick one to follow it.",
-  );
-  show($("whiffs"), whiffs.length > 0 && hint, whiffs.map(chip));
-  const strengths = whiffs.map(({ kind, response }) => (kind === "agent" ? 0 : Math.abs(response)));
-  choose(strengths.indexOf(Math.max(...strengths)));
+const smell = keepFresh(
+  load,
+  () => {}, // Its errors stand in place of its answer.
+  () => !lostContact,
+);
+
+/** Another path is another question, for the chosen site. Filling in what was masked is not. */
+function isAboutInspected() {
+  const path = pathOf(inspected.pattern);
+  return isMasked(path) ? typedPath().startsWith(keptPart(path)) : typedPath() === path;
 }
 
+function teachAsked(kind) {
+  const subject = { path: typedPath(), user_agent: $("agent").value.trim() };
+  if (subject.path || subject.user_agent) return teach(kind, subject, site());
+  toast(`Type the path or the User-Agent to ${kind}.`);
+  $("path").focus();
+}
+
+$("path").addEventListener("input", () => {
+  if (inspected && !isAboutInspected()) stopInspecting();
+});
 whenTyped($("ask"), smell);
 $("ask").addEventListener("submit", (event) => {
   event.preventDefault();
   smell();
 });
-for (const kind of ["punish", "reward"]) {
-  $(`ask-${kind}`).addEventListener("click", () =>
-    teach(kind, { path: $("path").value.trim(), user_agent: $("agent").value }, site()),
-  );
-}
+$("ask-punish").addEventListener("click", () => teachAsked("punish"));
+$("ask-reward").addEventListener("click", () => teachAsked("reward"));
 $("ask-forget").addEventListener("click", () => forget(inspected));
-$("site").addEventListener("change", () => {
-  inspected = null;
-  smell();
+whenSiteChosen(() => {
+  stopInspecting();
+  clearAnswer();
 });
-document.addEventListener("changed", smell);

@@ -1,13 +1,14 @@
 // People who used Continue, and the addresses that are listed for firewalls.
 
 import { isMasked, latest, pathOf, route } from "./api.js";
-import { $, code, count, date, facts, html, moment, rowButton, show, updateRows } from "./dom.js";
+import { $, blank, code, count, date, facts, html, moment, rowButton, show, updateRows } from "./dom.js";
 import { keepFresh, reportIn } from "./live.js";
 import { teach, unlist } from "./preview.js";
-import { chosenSite, hasSites, siteFact } from "./sites.js";
+import { chosenSite, hasSites, siteFact, whenSiteChosen } from "./sites.js";
 
 const ROWS = 50;
-const [getContinues, getAddresses] = [latest(), latest()];
+const getContinues = latest();
+const getAddresses = latest();
 
 const row = (subject, details, button) =>
   html("li", {}, html("div", {}, code(subject), details), html("div", { class: "actions" }, button));
@@ -50,3 +51,4 @@ async function loadAddresses() {
 
 keepFresh(loadContinues, reportIn("continued"));
 keepFresh(loadAddresses, reportIn("listed"));
+whenSiteChosen(() => blank("continues", "continues-shown"));

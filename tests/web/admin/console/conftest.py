@@ -4,7 +4,8 @@ import pytest
 @pytest.fixture
 def tab(browser):
     """Fails the test on any script error, breach of the content policy, or request to elsewhere."""
-    page, faults = browser.new_page(), []
+    page = browser.new_page()
+    faults = []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda m: m.type == "error" and "Failed to load" not in m.text and faults.append(m.text))
     page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))

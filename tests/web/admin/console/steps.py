@@ -34,6 +34,14 @@ def ask_for_lesson(page, verb, about, subject):
     return page.get_by_role("dialog")
 
 
+def look_up(page, denial_id):
+    """As when a reader has quoted the id. Returns the panel that explains it."""
+    page.get_by_label("Find decisions").fill(denial_id)
+    expect(page.locator("#then")).to_contain_text(denial_id)
+    expect(page.locator("#now")).to_contain_text("Now:")
+    return page.locator("#verdict")
+
+
 def figure(page, name):
     return page.locator("#figures .card").filter(has=page.get_by_text(name, exact=True)).locator("dd").first
 

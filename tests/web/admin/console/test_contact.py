@@ -66,6 +66,15 @@ def test_a_server_that_hangs_is_shown_as_lost_until_it_answers(page, token):
     expect(page.locator("#contact")).to_be_empty()
 
 
+def test_after_an_outage_the_smell_panel_answers_again_by_itself(page, token):
+    sign_in(page, token)
+    page.route("**/_flygate/*", lambda route: route.abort())
+    page.locator("#path").fill("/.env")
+    expect(page.locator("#verdict")).to_have_text("The gate does not answer.")
+    page.unroute("**/_flygate/*")
+    expect(page.locator("#verdict")).to_contain_text("deny /.env")
+
+
 def test_with_storage_down_it_says_so_and_dates_the_stale_list(page, token, site, damaged):
     site.get("/.env")
     sign_in(page, token)

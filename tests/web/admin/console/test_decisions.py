@@ -98,7 +98,12 @@ def test_a_typed_path_shows_its_score_and_its_way_through_the_circuit(page, toke
     page.locator("#path").fill(f"/site{PROBE}")
     expect(page.locator("#verdict")).to_contain_text(f"deny /site{PROBE}")
     answer = gate.explain(f"/site{PROBE}")
-    whiff, shares = answer["whiffs"][0], [*(term["share"] for term in answer["terms"]), answer["score"]]
+    whiff = answer["whiffs"][0]
+    shares = [*(term["share"] for term in answer["terms"]), answer["score"]]
+    expect(page.locator("#score")).to_be_hidden()
+    expect(page.locator("#cells")).to_be_hidden()
+    page.get_by_text("The whole score").click()
+    expect(page.locator("#cells")).to_be_visible()
     expect(page.locator("#score")).to_contain_text(answer["terms"][-1]["label"])
     shown = [float(text.replace("−", "-")) for text in page.locator("#score .number").all_inner_texts()]
     assert shown == pytest.approx(shares, abs=0.06)

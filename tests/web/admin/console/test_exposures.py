@@ -7,26 +7,51 @@ from tests.web.admin.console.steps import FIREFOX, button, confirm, figure, sign
 from tests.web.admin.traffic import SCANNER, expose, list_scanner
 
 
-def test_exposures_come_first_and_one_click_settles_each(page, token, gate):
+def test_exposures_come_first_and_one_click_closes_one(page, token, gate):
     expose(gate, "/.git/config")
     expose(gate, "/.env", times=14)
     sign_in(page, token)
     first = page.locator("#console section").first
-    expect(first).to_contain_text("Scanners were served /.env, 14 times since")
+    expect(first.locator("li").first).to_contain_text("/.env suspected")
+    expect(first.locator("li").first).to_contain_text("It was served 14 times")
     button(page, "Close /.env").dblclick()
-    expect(first.locator(".badge")).to_have_text(["closed", "open"])
+    expect(first.locator(".state")).to_have_text(["closed", "open"])
+    expect(page.get_by_role("dialog")).to_be_hidden()
     assert gate.judge("/.env").reason == "punished"
-    button(page, "Mark public /.git/config").click()
-    expect(first.locator(".badge")).to_have_text(["closed", "public"])
-    assert not gate.judge("/.git/config").denied
-    expect(page.locator("#toast")).to_contain_text("Careful: /.git/config names a secret")
-    button(page.locator("#toast"), "Undo").click()
-    confirm(page, "Undo")
-    expect(first.locator(".badge")).to_have_text(["closed", "open"])
+    assert [lesson.author for lesson in gate.lessons()] == ["console"]
     page.reload()
-    expect(first.locator(".badge")).to_have_text(["open"])
+    expect(first.locator(".state")).to_have_text(["open"])
     button(page, "Show all 2").click()
-    expect(first.locator(".badge")).to_have_text(["open", "closed"])
+    expect(first.locator(".state")).to_have_text(["open", "closed"])
+
+
+def test_mark_public_asks_first_and_enter_does_not_answer_yes(page, token, gate):
+    expose(gate, "/.git/config")
+    sign_in(page, token)
+    button(page, "Mark public /.git/config").click()
+    expect(page.get_by_role("dialog")).to_contain_text("every scanner, will be served /.git/config")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    assert gate.judge("/.git/config").denied
+    button(page, "Mark public /.git/config").click()
+    confirm(page, "Mark public")
+    expect(page.locator("#exposures .state")).to_have_text("public")
+    assert not gate.judge("/.git/config").denied
+    expect(page.locator("#toast")).to_contain_text("Marked public: /.git/config")
+
+
+def test_closed_and_public_exposures_have_undo_in_their_row(page, token, gate):
+    expose(gate, "/.git/config")
+    expose(gate, "/.env")
+    gate.close_exposure("/.env")
+    gate.publish_exposure("/.git/config")
+    sign_in(page, token)
+    button(page, "Show all 2").click()
+    for path in "/.env", "/.git/config":
+        button(page.locator("#exposures"), f"Undo {path}").click()
+        confirm(page, "Undo")
+        expect(button(page, f"Close {path}")).to_be_visible()
+    assert not gate.lessons()
 
 
 def test_a_use_of_continue_is_counted_and_its_page_can_be_rewarded(page, token, gate):

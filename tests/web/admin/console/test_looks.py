@@ -40,6 +40,7 @@ def test_every_text_has_enough_contrast(page, token, site, gate, scheme):
     site.get("/.git/config")
     page.emulate_media(color_scheme=scheme)
     sign_in(page, token)
+    page.get_by_text("The whole score").click()
     for part in "#decisions .shadow", "#lessons .ended", "#cells":
         expect(page.locator(part)).to_be_visible()
     button(page, "Punish /about").click()

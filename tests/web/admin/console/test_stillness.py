@@ -100,7 +100,7 @@ def test_a_click_is_not_lost_when_its_row_changes_while_the_button_is_down(page,
     page.wait_for_timeout(300)
     page.mouse.up()
     page.clock.resume()
-    expect(page.locator("#exposures .badge")).to_have_text("closed")
+    expect(page.locator("#exposures .state")).to_have_text("closed")
 
 
 def test_the_panels_appear_together(page, token):

@@ -1,9 +1,11 @@
 """Giving and undoing lessons."""
 
+import time
+
+import pytest
 from playwright.sync_api import expect
 
-from flygate import FlyGate, Gate
-from server.demo_blog import blog
+from flygate.gate import Lesson
 from tests.web.admin.console.steps import FIREFOX, PROBE, ask_for_lesson, button, confirm, sign_in
 from tests.web.admin.traffic import read_the_blog
 
@@ -107,24 +109,6 @@ def test_robots_a_group_and_a_network_can_be_punished(page, token, gate):
     assert gate.judge("/about", FIREFOX, "203.0.113.9").reason == "punished-client"
 
 
-def test_a_lesson_from_a_row_is_for_that_rows_site_and_lists_follow_the_chosen_site(tab, memory, token, serve):
-    with Gate(memory=memory, sites=["blog.example", "shop.example"]) as gate:
-        gate.judge("/post", host="blog.example")
-        gate.judge("/cart", host="shop.example")
-        tab.goto(f"{serve(FlyGate(blog, gate=gate, admin_token=token))}/_flygate/")
-        sign_in(tab, token)
-        button(tab, "Punish /cart").click()
-        confirm(tab, "Punish")
-        assert [gate.judge("/cart", host=host).denied for host in ("shop.example", "blog.example")] == [True, False]
-        ask_for_lesson(tab, "Punish", "A path", PROBE)
-        confirm(tab, "Punish")
-        assert [lesson.site for lesson in gate.lessons()] == ["shop.example", None]
-        tab.get_by_label("Site", exact=True).select_option(label="blog.example")
-        expect(tab.locator("#lessons code")).to_have_text([PROBE])
-        expect(tab.locator("#decisions")).not_to_contain_text("shop.example")
-        expect(tab.locator("#decisions")).to_contain_text("/post")
-
-
 def test_lessons_are_paged(page, token, gate):
     for letter in "abcdefghijk":
         gate.punish(f"/{letter}.cfm")
@@ -140,3 +124,46 @@ def test_a_network_too_wide_to_preview_is_not_called_harmless(page, token, gate)
     dialog = ask_for_lesson(page, "Punish", "An address or network", "203.0.0.0/8")
     expect(dialog).to_contain_text("No preview")
     expect(dialog).not_to_contain_text("No recent request")
+
+
+@pytest.mark.parametrize("lasted", [3600, 2 * 3600, None], ids=["an hour", "two hours", "for good"])
+def test_an_hour_counts_from_now_for_an_address_that_is_blocked_already(page, token, gate, lasted):
+    given = time.time() - 50 * 60
+    gate.restore([Lesson("0" * 12, "punish", None, None, "", "cli", given, lasted and given + lasted, "203.0.113.9")])
+    sign_in(page, token)
+    dialog = ask_for_lesson(page, "Punish", "An address or network", "203.0.113.9")
+    dialog.get_by_label("Lasts").select_option(label="an hour")
+    confirm(page, "Punish")
+    expect(page.locator("#toast")).to_contain_text("clients at 203.0.113.9, until")
+    deciding = gate.lesson(gate.judge("/about", FIREFOX, "203.0.113.9").lesson)
+    assert deciding.expires - time.time() == pytest.approx(3600, abs=120)
+
+
+def test_the_preview_says_that_a_rewarded_page_lets_punished_robots_in(page, token, gate):
+    gate.punish(group="ai-crawler")
+    sign_in(page, token)
+    dialog = ask_for_lesson(page, "Reward", "A path", "/pricing")
+    expect(dialog.locator(".warning", has_text="ai-crawler")).to_be_visible()
+    confirm(page, "Reward")
+    assert not gate.judge("/pricing", "GPTBot/1.2").denied
+
+
+def test_enter_in_the_lessons_field_opens_the_preview_and_the_lesson_is_the_consoles(page, token, gate):
+    sign_in(page, token)
+    page.get_by_label("The lesson's subject").fill(PROBE)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog")).to_contain_text(f"The gate will deny {PROBE}")
+    assert not gate.lessons()
+    confirm(page, "Punish")
+    expect(page.locator("#lessons")).to_contain_text("by console")
+
+
+def test_an_error_gives_the_consoles_advice_and_not_the_command_lines(page, token):
+    sign_in(page, token)
+    choices = {"203.0.113.9": "An address or network", "ai-crawler": "A group of robots", "GPTBot": "Robots"}
+    for subject, choice in choices.items():
+        ask_for_lesson(page, "Punish", "A path", subject)
+        expect(page.locator("#toast")).to_contain_text(f"choose “{choice}”")
+        expect(page.locator("#toast")).not_to_contain_text("--")
+    button(page.locator("#nose"), "Punish").click()
+    expect(page.locator("#toast")).to_have_text("Type the path or the User-Agent to punish.")
