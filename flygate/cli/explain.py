@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from flygate.cli.decisions import lesson_in_words
 from flygate.cli.memory import Memory, gate_to_read, location_of
 from flygate.cli.output import JsonFlag, date_text, print_json, print_lines, print_table, report
 from flygate.errors import InputError
 from flygate.memory.ledger import LIMITS
 
 if TYPE_CHECKING:
-    from flygate.web.admin.answers import Explanation
+    from flygate.web.admin.answers import Explanation, Listed
 
 
 def explain(
@@ -28,7 +29,7 @@ def explain(
 ) -> None:
     """Say what the gate would do with a request, and why."""
     if denial and path is None:
-        return _report_denial(_find_denial(denial, memory), as_json)
+        return _report_denial(denial, memory, as_json)
     if denial or path is None:
         raise InputError("explain takes either a PATH or --id")
     from flygate.web.admin import inputs, teaching
@@ -40,10 +41,15 @@ def explain(
 
 
 def _print_explanation(answer: "Explanation", user_agent: str) -> None:
+    from flygate.web.denial.notices import in_words
+
     where = f" on {answer.site}" if answer.site else ""
     verdict = f"{answer.verdict} {answer.pattern}{where} ({answer.reason})"
     client = f"Client: {answer.client['standing']}{'' if user_agent else ', with no User-Agent'}."
-    print_lines(*dict.fromkeys([verdict, answer.sentence, answer.explanation]), client, "")
+    causes = _lesson_lines(answer.decided_by) if answer.decided_by else [answer.explanation]
+    if answer.retry_after:
+        causes.append(f"The hold ends in {in_words(answer.retry_after)}. `flygate forget ADDRESS` lifts it.")
+    print_lines(*dict.fromkeys([verdict, answer.sentence, *causes]), client, "")
     title = f"Score {answer.score:+.2f}, against a threshold of {answer.threshold:+.2f}"
     if answer.certain:
         title += ". It did not decide, since the answer is certain"
@@ -65,8 +71,26 @@ def _find_denial(quoted: str, memory: str | None) -> dict[str, Any]:
     raise InputError(f"no denial has the id {reference}. The memory keeps only the newest")
 
 
-def _report_denial(found: dict[str, Any], as_json: bool) -> None:
+def _report_denial(quoted: str, memory: str | None, as_json: bool) -> None:
+    found = _find_denial(quoted, memory)
     done = "Let through by shadow mode, but judged a denial," if found.get("enforced") is False else "Denied"
     where = f" on {found['site']}" if found.get("site") else ""
     request = f"{found['method']} {found['pattern']}{where} by {found['user_agent']}, client {found['client']}"
-    report(as_json, found, f"{done} {date_text(found['time'])} ({found['reason']}): {request}", found["explanation"])
+    headline = f"{done} {date_text(found['time'])} ({found['reason']}): {request}"
+    report(as_json, found, headline, *_causes_of_denial(found, memory))
+
+
+def _causes_of_denial(found: dict[str, Any], memory: str | None) -> list[str]:
+    """Only a lesson's words need a gate, which is slow to start."""
+    if found.get("retry_after"):
+        return [found["explanation"], f"Lift the hold with: flygate forget {found['client']}"]
+    if not found.get("lesson"):
+        return [found["explanation"]]
+    from flygate.web.admin.reports import deciding_lesson
+
+    lesson = deciding_lesson(gate_to_read(memory), found["lesson"])
+    return [found["explanation"], *(_lesson_lines(lesson) if lesson else ["That lesson has been undone."])]
+
+
+def _lesson_lines(lesson: "Listed") -> list[str]:
+    return [lesson_in_words(lesson), f"Undo it with: flygate lessons undo {lesson.id}"]

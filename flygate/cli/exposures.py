@@ -1,15 +1,22 @@
-"""Where the gate or the site went wrong: what scanners were served, and who had to press Continue."""
+"""Where the gate or the site went wrong: what the site serves by mistake, and who had to press Continue."""
 
-from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from flygate.cli.memory import Memory, Site, gate_to_read, live_gate, pass_on
-from flygate.cli.output import JsonFlag, date_text, print_table, report
+from flygate.cli.output import JsonFlag, date_text, print_lines, print_with_sites, report
 from flygate.cli.teach import report_taught
 
-app = typer.Typer(help="List what the site has served to scanners, and close it or mark it public.")
+if TYPE_CHECKING:
+    from flygate.web.admin.answers import Exposure
+
+ADVICE = (
+    "Deny one to everyone with `flygate exposures close PATH`, then remove the file and change any secret in it. "
+    "If it is meant to be public, use `flygate exposures publish PATH`."
+)
+
+app = typer.Typer(help="List the files that the site serves by mistake, and close one or mark it public.")
 
 Exposed = Annotated[str, typer.Argument(metavar="PATH", help="As `flygate exposures` lists it.")]
 
@@ -18,16 +25,29 @@ Exposed = Annotated[str, typer.Argument(metavar="PATH", help="As `flygate exposu
 def _exposures(context: typer.Context, site: Site = None, memory: Memory = None, as_json: JsonFlag = False) -> None:
     if pass_on(context, site=site, memory=memory, as_json=as_json):
         return
-    found = gate_to_read(memory).exposures(site)
-    still_open = sum(each.state == "open" for each in found)
+    from flygate.web.admin import inputs, reports
+
+    with inputs.validating():
+        wanted = inputs.ExposureFilter(site=site)
+    found = reports.exposures(gate_to_read(memory), wanted).exposures
     if as_json or not found:
-        report(as_json, [each._asdict() for each in found], "The gate knows of no exposure.")
+        report(as_json, [each.model_dump() for each in found], "The gate knows of no exposure.")
         return
-    rows = [(e.state, e.path, e.count, date_text(e.first), date_text(e.last), e.site) for e in found]
-    title = f"Served to scanners: {len(found):,}, of which {still_open:,} open"
-    _print_with_sites(title, ["state", "path", "times served", "first", "last"], rows)
+    still_open = sum(each.state == "open" for each in found)
+    print_lines(f"Exposures, the worst first: {len(found):,}, of which {still_open:,} open", "")
+    for each in found:
+        print_lines(*describe(each), f"    First {date_text(each.first)}, last {date_text(each.last)}.")
+        if each.lesson:
+            print_lines(f"    Undo it with: flygate lessons undo {each.lesson}")
     if still_open:
-        print("Deny one to everyone with `flygate exposures close PATH`, or allow it with `publish`.")
+        print_lines("", ADVICE)
+
+
+def describe(exposure: "Exposure") -> tuple[str, str]:
+    """In lines and not in a table, which would fold a path that is to be copied."""
+    where = f" on {exposure.site}" if exposure.site else ""
+    nature = f"confirmed, {exposure.grade}" if exposure.confirmed else "suspected"
+    return f"  {exposure.path}{where} ({exposure.state}, {nature})", f"    {exposure.summary}"
 
 
 @app.command()
@@ -59,12 +79,4 @@ def continues(site: Site = None, memory: Memory = None, as_json: JsonFlag = Fals
         report(as_json, found, "Nobody has used Continue.")
         return
     rows = [(date_text(u["time"]), u["pattern"], u["denial_id"], u["user_agent"], u["site"]) for u in found]
-    _print_with_sites(f"Uses of Continue, newest first: {len(found):,}", ["time", "path", "denial", "User-Agent"], rows)
-
-
-def _print_with_sites(title: str, header: list[str], rows: Sequence[Sequence[object]]) -> None:
-    """Each row ends with its site. That column is left out if all are the default site's."""
-    if any(row[-1] for row in rows):
-        print_table(title, [*header, "site"], rows)
-    else:
-        print_table(title, header, (row[:-1] for row in rows))
+    print_with_sites(f"Uses of Continue, newest first: {len(found):,}", ["time", "path", "denial", "User-Agent"], rows)

@@ -39,15 +39,15 @@ def list_lessons(
     search: Search = "", limit: Limit = None, site: Site = None, memory: Memory = None, as_json: JsonFlag = False
 ) -> None:
     """List the lessons, newest first. A site's include those for all sites."""
-    from flygate.web.admin import teaching
+    from flygate.web.admin import reports, teaching
 
     gate = gate_to_read(memory)
     found = teaching.find_lessons(gate, search, site=site)
-    shown = [teaching.as_listed(gate, lesson) for lesson in found[: limit or (None if as_json else TABLE_ROWS)]]
+    default_limit = None if as_json else TABLE_ROWS
+    shown = [reports.as_listed(gate, lesson) for lesson in found[: limit or default_limit]]
     if as_json or not shown:
-        report(
-            as_json, [each.model_dump() for each in shown], "No lesson matches." if search else "There are no lessons."
-        )
+        nothing = "No lesson matches." if search else "There are no lessons."
+        report(as_json, [each.model_dump() for each in shown], nothing)
     else:
         header = ["id", "kind", "about", "given", "ends", "by", "note"]
         print_table(f"{len(shown):,} of {len(found):,} lessons, newest first", header, map(_row, shown))

@@ -6,7 +6,20 @@ from typing import Annotated
 
 import typer
 
-from flygate.cli import addresses, circuit, experiments, explain, exposures, lab, lessons, logs, serve, teach
+from flygate.cli import (
+    addresses,
+    circuit,
+    decisions,
+    experiments,
+    explain,
+    exposures,
+    lab,
+    lessons,
+    logs,
+    serve,
+    status,
+    teach,
+)
 from flygate.errors import FlygateError
 from flygate.text import printable
 
@@ -21,6 +34,9 @@ app.command()(logs.replay)
 app.command()(logs.learn)
 app.command()(serve.serve)
 app.command()(logs.anonymize)
+app.command()(status.status)
+app.command()(status.mode)
+app.command()(decisions.decisions)
 app.add_typer(exposures.app, name="exposures")
 app.command()(exposures.continues)
 app.command()(explain.explain)

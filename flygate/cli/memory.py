@@ -28,7 +28,8 @@ def location_of(memory: str | None) -> str:
 
 
 def is_missing(memory: str | None) -> bool:
-    return "://" not in (location := location_of(memory)) and not Path(location).expanduser().exists()
+    location = location_of(memory)
+    return "://" not in location and not Path(location).expanduser().exists()
 
 
 def gate_to_read(memory: str | None) -> "Gate":
@@ -46,9 +47,11 @@ def live_gate(memory: str | None, create: bool = False) -> Iterator["Gate"]:
     """A gate on the memory itself, which can teach, and can read the workers' reports."""
     from flygate.gate import Gate
 
-    if (location := location_of(memory)) == IN_PROCESS:
+    location = location_of(memory)
+    if location == IN_PROCESS:
         raise InputError(f"{IN_PROCESS} lives inside one process, so a command cannot reach it. Use the admin API")
-    if (is_new := is_missing(memory)) and not create:
+    is_new = is_missing(memory)
+    if is_new and not create:
         raise InputError(f"there is no memory at {location}. Name the gate's with --memory")
     with Gate(memory=location, background=False) as gate:
         if is_new:

@@ -52,6 +52,14 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     console.print(table)
 
 
+def print_with_sites(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Each row ends with its site. That column is left out if all are the default site's."""
+    if any(row[-1] for row in rows):
+        print_table(title, [*header, "site"], rows)
+    else:
+        print_table(title, header, (row[:-1] for row in rows))
+
+
 def progress_bar() -> "Progress":
     """A progress display on standard error, which leaves nothing behind."""
     from rich.console import Console

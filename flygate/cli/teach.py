@@ -1,8 +1,9 @@
 """The commands that teach the gate, and make it forget."""
 
+import shlex
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -10,6 +11,7 @@ import typer
 
 from flygate.cli.memory import Memory, gate_to_read, is_missing, live_gate
 from flygate.cli.output import JsonFlag, date_text, print_json, print_table, report
+from flygate.errors import InputError
 from flygate.text import printable
 
 if TYPE_CHECKING:
@@ -29,6 +31,19 @@ Expires = Annotated[str | None, typer.Option(metavar="TIME", help="ISO 8601 (UTC
 ExpiresIn = Annotated[float | None, typer.Option(metavar="SECONDS", help="How long the lesson lasts.")]
 Force = Annotated[bool, typer.Option("--force", help="Teach it even if it does more than it seems to.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")]
+
+
+@contextmanager
+def _naming_the_option() -> Iterator[None]:
+    """For a subject that was given as another kind of thing, such as an address as a path."""
+    from flygate.gate import MisplacedError
+
+    try:
+        yield
+    except MisplacedError as error:
+        option = error.field.replace("_", "-")
+        value = shlex.quote(error.value) if error.value else "NETWORK"
+        raise InputError(f"{error}. Did you mean --{option} {value}?") from None
 
 
 def _teaching_command(kind: Literal["punish", "reward"], summary: str) -> Any:
@@ -57,11 +72,13 @@ def _teaching_command(kind: Literal["punish", "reward"], summary: str) -> Any:
         with inputs.validating():
             lessons = [inputs.NewLesson.model_validate(subject | terms) for subject in subjects or [{}]]
         is_fresh = dry_run and is_missing(memory)
-        with nullcontext(gate_to_read(memory)) if is_fresh else live_gate(memory, create=not dry_run) as gate:
+        opened = nullcontext(gate_to_read(memory)) if is_fresh else live_gate(memory, create=not dry_run)
+        with opened as gate, _naming_the_option():
             taught = teaching.teach(gate, kind, lessons, inputs.Flags(dry_run=dry_run, force=force), author="cli")
         report_taught(taught, as_json)
 
-    command.__name__, command.__doc__ = kind, summary
+    command.__name__ = kind
+    command.__doc__ = summary
     return command
 
 
@@ -77,7 +94,7 @@ def forget(
     memory: Memory = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Drop one client's record, or all that the gate taught itself."""
+    """Drop one client's record and lift its hold, or drop all that the gate taught itself."""
     from flygate.web.admin import inputs, teaching
 
     with inputs.validating():
@@ -122,5 +139,6 @@ def _account(taught: "Taught") -> Iterator[str]:
         done = f"Already {taught.kind}ed" if taught.repeated else f"{taught.kind.capitalize()}ed"
         yield f"{done} {subject}. Undo it with: flygate lessons undo {taught.id}"
     yield from (f"  overrides lesson {earlier}" for earlier in taught.overrides)
-    yield from (f"  {'needs --force' if taught.dry_run else 'forced'}: {conflict}" for conflict in taught.conflicts)
+    force = "needs --force" if taught.dry_run else "forced"
+    yield from (f"  {force}: {conflict}" for conflict in taught.conflicts)
     yield from (f"  would {r.would}: {r.site}{r.pattern} ({r.user_agent})" for r in taught.recent_requests)
