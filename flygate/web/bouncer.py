@@ -120,13 +120,12 @@ def _wants_ours(query: "QueryParams") -> bool:
     def words(*names: str) -> list[str]:
         return [word for name in names for word in query.get(name, "").lower().split(",") if word]
 
-    return (
-        "ip" in (words("scope", "scopes") or ["ip"])
-        and "ban" in (words("type") or ["ban"])
-        and ORIGIN in (words("origins") or [ORIGIN])
-        and any(word in SCENARIO for word in words("scenarios_containing") or [""])
-        and not any(word in SCENARIO for word in words("scenarios_not_containing"))
-    )
+    ours = {("scope", "scopes"): "ip", ("type",): "ban", ("origins",): ORIGIN}
+    if any(words(*names) and value not in words(*names) for names, value in ours.items()):
+        return False
+    has_wanted_word = any(word in SCENARIO for word in words("scenarios_containing") or [""])
+    has_unwanted_word = any(word in SCENARIO for word in words("scenarios_not_containing"))
+    return has_wanted_word and not has_unwanted_word
 
 
 def _decision(listing: ListedAddress, seconds_left: float | None) -> dict[str, Any]:

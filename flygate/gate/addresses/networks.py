@@ -17,6 +17,9 @@ MAX_HOPS = 32
 MAX_CACHED = 4096
 UNIX = "unix"  # Among proxies, a peer on a Unix socket.
 
+_IPV4_BYTES = 4
+_IPV6_BYTES = 16
+_HOUSEHOLD_BYTES = 8  # A /64.
 _IPV4_MAPPED = bytes.fromhex("00000000000000000000ffff")
 _NAT64 = bytes.fromhex("0064ff9b0000000000000000")
 _LOCAL_NAT64 = bytes.fromhex("0064ff9b0001")
@@ -52,15 +55,15 @@ def household(address: str) -> str:
     raw = packed(address) if ":" in address else b""
     if not raw:
         return address[:MAX_ADDRESS].encode(errors="replace").decode()
-    if len(raw) == 4 or raw.startswith(_NAT64):
-        return _spelled(raw[-4:])
+    if len(raw) == _IPV4_BYTES or raw.startswith(_NAT64):
+        return _spelled(raw[-_IPV4_BYTES:])
     if raw.startswith(_LOCAL_NAT64):  # Each translator chooses where in it the IPv4 address goes.
         return raw.hex()
     if raw.startswith(_SIX_TO_FOUR):
-        return _spelled(raw[2:6])
+        return _spelled(raw.removeprefix(_SIX_TO_FOUR)[:_IPV4_BYTES])
     if raw.startswith(_TEREDO):  # The /64 is the tunnel's server. The client comes last, inverted.
-        return _spelled(bytes(byte ^ 0xFF for byte in raw[12:]))
-    return raw[:8].hex()
+        return _spelled(bytes(byte ^ 0xFF for byte in raw[-_IPV4_BYTES:]))
+    return raw[:_HOUSEHOLD_BYTES].hex()
 
 
 def canonical_network(network: str) -> str:
@@ -71,7 +74,7 @@ def canonical_network(network: str) -> str:
 
 
 def _spelled(raw: bytes) -> str:
-    return inet_ntop(AF_INET if len(raw) == 4 else AF_INET6, raw)
+    return inet_ntop(AF_INET if len(raw) == _IPV4_BYTES else AF_INET6, raw)
 
 
 def _read_network(network: str) -> tuple[int, int, int]:
@@ -89,9 +92,10 @@ def _read_network(network: str) -> tuple[int, int, int]:
             raise InputError(str(error)) from None
         raw = parsed.network_address.packed
         length = parsed.prefixlen
-    if raw.startswith(_IPV4_MAPPED) and length >= 96:
-        raw = raw[12:]
-        length -= 96
+    mapping_bits = 8 * len(_IPV4_MAPPED)
+    if raw.startswith(_IPV4_MAPPED) and length >= mapping_bits:
+        raw = raw[-_IPV4_BYTES:]
+        length -= mapping_bits
     host_bits = 8 * len(raw) - length
     return len(raw), int.from_bytes(raw) >> host_bits << host_bits, length
 
@@ -105,7 +109,7 @@ class NetworkMap(Generic[T]):
     def __init__(self, networks: Iterable[tuple[str, T]] = ()) -> None:
         values = {_read_network(network): value for network, value in networks}
         self._count = len(values)
-        runs = {size: _cut_into_runs(size, values) for size in (4, 16)}
+        runs = {size: _cut_into_runs(size, values) for size in (_IPV4_BYTES, _IPV6_BYTES)}
         # It holds the runs and not the map, so that a map that is replaced is freed at once.
         self._find = functools.lru_cache(MAX_CACHED)(functools.partial(_value_at, runs))
 
@@ -120,7 +124,7 @@ def _value_at(runs: dict[int, tuple[list[int], list[T | None]]], address: str) -
     raw = packed(address)
     if not raw:
         return None
-    spellings = (raw[12:], raw) if raw.startswith(_NAT64) else (raw,)
+    spellings = (raw[-_IPV4_BYTES:], raw) if raw.startswith(_NAT64) else (raw,)
     for spelling in spellings:
         starts, values = runs[len(spelling)]
         value = values[bisect_right(starts, int.from_bytes(spelling)) - 1]

@@ -11,7 +11,7 @@ from flygate.gate.tuning import SMALLEST_FORM
 MAX_CACHED_PATHS = 4096
 
 _REFUSALS = frozenset({400, 401, 403, 422})
-_REDIRECTS = frozenset({302, 303})  # The others ask for the same POST elsewhere.
+REDIRECTS = frozenset({302, 303})  # The others ask for the same POST elsewhere.
 
 _PASSWORD = re.compile(r"(?:log|sign)[-_]?[io]n(?![a-z])|(?<![a-z])(?:login|signin|authenticate|security_check)")
 _TOKEN = re.compile(r"(?<![a-z])(?:o?auth|sessions?|tokens?)(?:\.\w+)?$")
@@ -61,7 +61,7 @@ def sign_of_post(door: Door, target: str, status: int, size: int, is_posing: boo
     """What it means if a POST gets this answer again. `is_posing`: it claims to be a browser, and reads nothing."""
     if status in _REFUSALS:
         return Sign.POLL if door.kind is Kind.TOKEN else Sign.DOUBTFUL
-    if status in _REDIRECTS:
+    if status in REDIRECTS:
         return Sign.MAYBE_SUCCESS
     is_signed_call = door.kind is Kind.RPC and _SIGNATURE.search(target)  # It has no password to guess.
     if status != 200 or is_signed_call:

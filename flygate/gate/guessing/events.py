@@ -47,8 +47,7 @@ class Attempt(_Event, frozen=True):
     sign: Sign
     status: int
     size: Annotated[int, msgspec.Meta(ge=0, le=2**62)] = 0
-    # Two bytes of a keyed hash: enough to notice a repeat, and too little to test a password by.
-    credentials: int = NO_CREDENTIALS
+    credentials: int = NO_CREDENTIALS  # A little of their keyed hash.
 
 
 class Served(_Event, frozen=True):

@@ -16,6 +16,8 @@ from flygate.gate.guessing.tallies import Tally
 from flygate.gate.tuning import FAILURES_TO_HOLD, LOG_SLACK
 
 MAX_CREDENTIALS = 10_000
+CREDENTIALS_BYTES = 2  # Of a keyed hash: enough to notice a repeat, and too little to test a password by.
+DOOR_BYTES = 6
 WATCH = 0
 
 _ALLOWED = ("allowed-network", "allowed-path")
@@ -131,8 +133,9 @@ class Guessing:
 
     def _note_refusal(self, knock: Knock, status: int) -> None:
         request = knock.request
-        is_known = knock.authorization != FROM_A_LOG
-        credentials = int.from_bytes(self._hash(knock.authorization, 2)) if is_known else UNKNOWN_CREDENTIALS
+        credentials = UNKNOWN_CREDENTIALS
+        if knock.authorization != FROM_A_LOG:
+            credentials = int.from_bytes(self._hash(knock.authorization, CREDENTIALS_BYTES))
         sign = Sign.PASSWORD if knock.has_password_header else Sign.DOUBTFUL  # Nobody guesses a token slowly.
         door = self._door_key(knock, knock.section)
         self.shared.tell(Attempt(request.time, request.visitor, door, sign, status, credentials=credentials))
@@ -164,7 +167,8 @@ class Guessing:
 
     def _door_key(self, knock: Knock, name: str) -> str:
         """What another site's page makes a browser try is counted apart, so that it cannot lock its reader out."""
-        return self._hash(f"{knock.is_cross_site} {knock.request.site} {name}".encode(errors="replace"), 6).hex()
+        door = f"{knock.is_cross_site} {knock.request.site} {name}"
+        return self._hash(door.encode(errors="replace"), DOOR_BYTES).hex()
 
     def _hash(self, text: bytes, size: int) -> bytes:
         return hashlib.blake2b(text, digest_size=size, key=self._key).digest()
@@ -182,5 +186,5 @@ def _proof_in(knock: Knock, status: int) -> Proof | None:
         return Proof.FORM if _is_served(status) else None
     if knock.authorization:  # They were not refused, though the call may have failed.
         return Proof.CALL
-    is_done = knock.request.method == "POST" and status in (302, 303)
+    is_done = knock.request.method == "POST" and status in doors.REDIRECTS
     return Proof.PAGE if _is_served(status) or is_done else None
