@@ -1,13 +1,14 @@
-"""Requests a second under wrk on loopback, beside the same server without the gate. Needs Linux, wrk and nginx."""
+"""Real servers on loopback, each beside the same server without the gate. Needs Linux, wrk, curl and nginx."""
 
 import contextlib
+import itertools
 import operator
 import os
 import re
 import statistics
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from subprocess import DEVNULL, Popen, check_output
@@ -18,8 +19,10 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from benchmarks import gateway_site
 from flygate import FlyGate
 from tests.servers import FLYGATE, free_port, nginx, running, uvicorn, wait_until
+from tests.web.gateway.rig import connect, gateway
 
 ROOT = Path(__file__).parent.parent
 PAGE = "/posts/how-flies-smell"
@@ -27,6 +30,10 @@ RATIO_ROUNDS = 9  # of one second each
 PROXY_ROUNDS = 3
 CORES = sorted(os.sched_getaffinity(0))
 CONNECTIONS = 32
+DOWNLOAD_BYTES = 2**30
+DOWNLOAD_ROUNDS = 5
+CASE_ROUNDS = 7
+CASE_REQUESTS = 100  # in a round
 BROWSER = {
     "User-Agent": "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0",
     "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
@@ -100,11 +107,18 @@ def take_turns(ports: list[int], connections: int) -> list[Load]:
     return [Load(*map(statistics.median, zip(*each, strict=True))) for each in loads.values()]
 
 
-def share_kept(bare: Server, gated: Server, headers: dict[str, str] = BROWSER) -> str:
-    """Both servers are loaded at once on one core, so they take turns every few milliseconds and meet the same noise.
+def side_by_side(measure: Callable[[Server], float], bare: Server, gated: Server, rounds: int) -> list[list[float]]:
+    """Both servers are loaded at once on one core, so they take turns and meet the same noise."""
+    for server in (bare, gated):
+        for thread in Path(f"/proc/{server.pid}/task").iterdir():
+            os.sched_setaffinity(int(thread.name), CORES[:1])
+    with ThreadPoolExecutor(2, initializer=os.sched_setaffinity, initargs=(0, CORES[-1:])) as pool:
+        warm_up_and_rounds = [list(pool.map(measure, (bare, gated))) for _ in range(1 + rounds)]
+    return warm_up_and_rounds[1:]
 
-    A rate is scaled to a whole core, less the gate's background thread, whose work goes by the wall clock.
-    """
+
+def share_kept(bare: Server, gated: Server, headers: dict[str, str] = BROWSER) -> str:
+    """A rate is scaled to a whole core, less the gate's background thread, whose work goes by the wall clock."""
 
     def rate(server: Server) -> float:
         before = clocks(server.pid)
@@ -112,11 +126,7 @@ def share_kept(bare: Server, gated: Server, headers: dict[str, str] = BROWSER) -
         wall, serving, background = map(operator.sub, clocks(server.pid), before)
         return requests / serving * (1 - background / wall)
 
-    for server in (bare, gated):
-        for thread in Path(f"/proc/{server.pid}/task").iterdir():
-            os.sched_setaffinity(int(thread.name), CORES[:1])
-    with ThreadPoolExecutor(2, initializer=os.sched_setaffinity, initargs=(0, CORES[-1:])) as pool:
-        _, *rounds = (list(pool.map(rate, (bare, gated))) for _ in range(1 + RATIO_ROUNDS))  # The first warms up.
+    rounds = side_by_side(rate, bare, gated, RATIO_ROUNDS)
     low, middle, high = statistics.quantiles(ours / theirs for theirs, ours in rounds)
     bare_rate = round(statistics.median(theirs for theirs, _ in rounds), -2)
     return f"{middle:.1%} (quartiles {low:.0%} to {high:.0%}) of {bare_rate:,.0f} requests/s"
@@ -192,6 +202,89 @@ def reverse_proxy(folder: Path) -> Iterator[Result]:
     yield "reverse proxy, share of nginx's rate", f"{saturated[1].rate / saturated[0].rate:.1%}"
 
 
+@contextlib.contextmanager
+def off_and_on(target: str, folder: Path) -> Iterator[tuple[Server, Server]]:
+    """The same gateway in mode off and enforcing."""
+    options = {"memory": Path(tempfile.mkdtemp(dir=folder), "memory.db"), "test_root": folder}
+    with gateway(target, mode="off", test_root=folder) as off, gateway(target, **options) as on:
+        yield Server(off.pid, off.port), Server(on.pid, on.port)
+
+
+def cpu_seconds(pid: int) -> float:
+    return sum(clocks(pid)[1:])
+
+
+def peak_megabytes(pid: int) -> float:
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+
+
+def download_rate(server: Server) -> float:
+    """Gigabytes for each second of the server's CPU."""
+    before = cpu_seconds(server.pid)
+    url = f"http://127.0.0.1:{server.port}/release-1.0.bin"
+    size = check_output(["curl", "-qsf", "--noproxy", "*", "-o", os.devnull, "-w", "%{size_download}", url])
+    if int(size) != DOWNLOAD_BYTES:
+        raise RuntimeError(f"only {int(size):,} bytes came")
+    return DOWNLOAD_BYTES / 2**30 / (cpu_seconds(server.pid) - before)
+
+
+def downloads(folder: Path) -> Iterator[Result]:
+    with (folder / "release-1.0.bin").open("wb") as file:
+        file.truncate(DOWNLOAD_BYTES)
+    port = free_port()
+    targets = {
+        "the reverse proxy": f"--upstream=http://127.0.0.1:{port}",
+        "a Flask app": "tests.web.gateway.file_sites:wsgi",
+        "a Starlette app": "tests.web.gateway.file_sites:asgi",
+    }
+    site = f"server {{ listen 127.0.0.1:{port}; root {folder}; sendfile on; }}"
+    with nginx(site, port, Path(tempfile.mkdtemp(dir=folder))):
+        for name, target in targets.items():
+            with off_and_on(target, folder) as (off, on):
+                before = peak_megabytes(on.pid)
+                rounds = side_by_side(download_rate, off, on, DOWNLOAD_ROUNDS)
+                growth = peak_megabytes(on.pid) - before
+            share = statistics.median(ours / theirs for theirs, ours in rounds)
+            bare_rate = statistics.median(theirs for theirs, _ in rounds)
+            yield f"1 GB download from {name}", f"{share:.1%} of {bare_rate:.1f} GB/s; peak memory +{growth:.0f} MB"
+
+
+def case_costs(case: gateway_site.Case, source: str, off: Server, on: Server) -> str:
+    """The server's CPU for each request, which includes reading and writing HTTP."""
+    numbers = {server: itertools.count() for server in (off, on)}
+    last_statuses = {}
+
+    def microseconds(server: Server) -> float:
+        before = cpu_seconds(server.pid)
+        with connect(server.port, source) as connection:
+            for number in itertools.islice(numbers[server], CASE_REQUESTS):
+                connection.request(case.method, case.target(number), headers=BROWSER | case.headers)
+                response = connection.getresponse()
+                response.read()
+        last_statuses[server] = response.status
+        return (cpu_seconds(server.pid) - before) / CASE_REQUESTS * 1e6
+
+    rounds = side_by_side(microseconds, off, on, CASE_ROUNDS)
+    bare = statistics.median(theirs for theirs, _ in rounds)
+    added = statistics.median(ours - theirs for theirs, ours in rounds)
+    return f"{added:+.0f} µs on {bare:.0f} µs, answered {last_statuses[on]}"
+
+
+def cases(folder: Path) -> Iterator[Result]:
+    port = free_port()
+    targets = {
+        "reverse proxy": f"--upstream=http://127.0.0.1:{port}",
+        "WSGI app": "benchmarks.gateway_site:wsgi",
+        "ASGI app": "benchmarks.gateway_site:asgi",
+    }
+    with uvicorn("benchmarks.gateway_site:asgi", port, "--lifespan=off", cwd=ROOT):
+        for way, target in targets.items():
+            with off_and_on(target, folder) as (off, on):
+                for number, (name, case) in enumerate(gateway_site.CASES.items(), 1):
+                    yield f"{way}: {name}", case_costs(case, f"127.0.1.{number}", off, on)
+
+
 def run() -> list[Result]:
+    parts = (middleware, forward_auth, reverse_proxy, downloads, cases)
     with tempfile.TemporaryDirectory() as folder:
-        return [result for part in (middleware, forward_auth, reverse_proxy) for result in part(Path(folder))]
+        return [result for part in parts for result in part(Path(folder))]
