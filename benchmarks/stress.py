@@ -27,23 +27,43 @@ from flygate import FlyGate
 from tests import servers
 
 ROOT = Path(__file__).parents[1]
-REQUESTS, WORKERS = 400_000, len(os.sched_getaffinity(0))
-CONNECTIONS, VISITORS_AT_ONCE = 16, 200  # For each worker.
+REQUESTS = 400_000
+WORKERS = len(os.sched_getaffinity(0))
+CONNECTIONS = 16  # For each worker.
+VISITORS_AT_ONCE = 200  # For each worker.
 LESSON_EVERY = 0.5
 MAX_MICROSECONDS = 100_000
 TIMES = ("all", "syncing", "undisturbed")
 WORDS = ["".join(random.Random(number).choices(string.ascii_lowercase, k=6)) for number in range(3000)]
 PAGES = ["/", *(f"/{WORDS[number % 20]}/{word}-{WORDS[number // 2]}" for number, word in enumerate(WORDS))]
 ASSETS = [f"/static/{word}.{ending}" for word in WORDS[:10] for ending in ("css", "js", "png")]
-SERVED = {*PAGES, *ASSETS}
 PROBES = (".env", ".git/config", "wp-login.php", "xmlrpc.php", "db.sql", "backup.zip", "phpinfo.php", "login.aspx")
 BROWSER = "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/{}.0.0.0"
 
 
+def answer(status: int, kind: bytes, body: bytes) -> tuple[int, list[tuple[bytes, bytes]], bytes]:
+    return status, [(b"content-type", kind), (b"content-length", b"%d" % len(body))], body
+
+
+def page(path: str) -> bytes:
+    paragraph = f"<p>Plain words, and <a href='{path}'>more</a>.</p>"
+    return ("<!doctype html><title>Notes</title>" + paragraph * 80).encode()
+
+
+ASSET_ANSWERS = {
+    ".css": answer(200, b"text/css", b"p { margin: 0 auto; color: #222 }\n" * 150),
+    ".js": answer(200, b"text/javascript", b"menu.addEventListener('click', open);\n" * 150),
+    ".png": answer(200, b"image/png", b"\x89PNG\r\n\x1a\n" + bytes(5000)),
+}
+ANSWERS = {path: answer(200, b"text/html", page(path)) for path in PAGES}
+ANSWERS |= {path: ASSET_ANSWERS[Path(path).suffix] for path in ASSETS}
+NOT_FOUND = answer(404, b"text/plain", b"Not Found")
+
+
 async def site(scope, receive, send) -> None:
-    status = 200 if scope["path"] in SERVED else 404
-    await send({"type": "http.response.start", "status": status, "headers": [(b"content-length", b"2")]})
-    await send({"type": "http.response.body", "body": b"ok"})
+    status, headers, body = ANSWERS.get(scope["path"], NOT_FOUND)
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
 
 
 class Timed:
@@ -52,25 +72,32 @@ class Timed:
     def __init__(self) -> None:
         self.gated = FlyGate(site)
         self.times = {name: Counter() for name in TIMES}  # Requests by whole microseconds.
-        self.syncing, self.compactions, self.outages = False, 0, 0
-        self.background_cpu, self.started = 0.0, time.process_time()
+        self.syncing = False
+        self.compactions = 0
+        self.outages = 0
+        self.background_cpu = 0.0
+        self.started = time.process_time()
         keeper = self.gated.gate._syncer
-        sync, compact = keeper.sync, keeper.store.compact
+        sync = keeper.sync
+        compact = keeper.store.compact
 
         def watched_sync(*arguments, **options) -> None:
             with keeper.lock:
-                self.syncing, start = True, time.thread_time()
+                self.syncing = True
+                start = time.thread_time()
                 try:
                     sync(*arguments, **options)
                 finally:
-                    self.syncing, self.background_cpu = False, self.background_cpu + time.thread_time() - start
+                    self.syncing = False
+                    self.background_cpu = self.background_cpu + time.thread_time() - start
                     self.outages += keeper.trouble is not None
 
         def watched_compact(*arguments) -> None:
             compact(*arguments)
             self.compactions += 1
 
-        keeper.sync, keeper.store.compact = watched_sync, watched_compact
+        keeper.sync = watched_sync
+        keeper.store.compact = watched_compact
 
     async def __call__(self, scope, receive, send) -> None:
         if scope["path"] == "/figures":
@@ -86,7 +113,8 @@ class Timed:
         async def hold(message) -> None:
             messages.append(message)
 
-        preempted, start = resource.getrusage(resource.RUSAGE_THREAD).ru_nivcsw, time.perf_counter_ns()
+        preempted = resource.getrusage(resource.RUSAGE_THREAD).ru_nivcsw
+        start = time.perf_counter_ns()
         await self.gated(scope, receive, hold)
         middle = time.perf_counter_ns()
         if messages[0]["status"] != 403:
@@ -113,23 +141,36 @@ class Timed:
         }
 
 
+def probe(dice: random.Random) -> str:
+    """A third of all probes have never been seen before."""
+    if dice.random() < 1 / 3:
+        return f"/{dice.choice(WORDS)}/{dice.choice(WORDS)}.{dice.choice(['php', 'bak', 'cgi'])}"
+    return f"/{dice.choice(['', '', 'old/', 'api/', 'test/'])}{dice.choice(PROBES)}"
+
+
+def reading(dice: random.Random) -> list[str]:
+    paths = [PAGES[int(len(PAGES) ** dice.random()) - 1] for _ in range(dice.randint(1, 8))]
+    paths = [f"{path}?ref={dice.random()}" if dice.random() < 0.1 else path for path in paths]
+    paths[1:1] = dice.sample(ASSETS, 6)
+    if dice.random() < 0.1:
+        paths.append(f"/{dice.choice(WORDS)}")  # A stale link.
+    return paths
+
+
 def visit(dice: random.Random) -> list[bytes]:
-    """One visitor's requests, from an address of its own. A third of all probes have never been seen before."""
-    if dice.random() < 0.15:
-        paths = [
-            f"/{dice.choice(WORDS)}/{dice.choice(WORDS)}.{dice.choice(['php', 'bak', 'cgi'])}"
-            if dice.random() < 1 / 3
-            else f"/{dice.choice(['', '', 'old/', 'api/', 'test/'])}{dice.choice(PROBES)}"
-            for _ in range(dice.randint(1, 30))
-        ]
-    else:
-        paths = [PAGES[int(len(PAGES) ** dice.random()) - 1] for _ in range(dice.randint(1, 8))]
-        paths = [f"{path}?ref={dice.random()}" if dice.random() < 0.1 else path for path in paths]
-        paths[1:1] = dice.sample(ASSETS, 6)
-        paths += [f"/{dice.choice(WORDS)}"] * (dice.random() < 0.1)  # A stale link.
-    address, agent = socket.inet_ntoa(b"\x0a" + dice.randbytes(3)), BROWSER.format(dice.randint(120, 140))
-    headers = f"Host: site\r\nUser-Agent: {agent}\r\nAccept: */*\r\nX-Forwarded-For: {address}\r\n\r\n"
-    return [f"GET {path} HTTP/1.1\r\n{headers}".encode() for path in reversed(paths)]
+    """One visitor's requests, the last first, from an address of its own. A reader names its last page as Referer."""
+    is_scanner = dice.random() < 0.15
+    paths = [probe(dice) for _ in range(dice.randint(1, 30))] if is_scanner else reading(dice)
+    address = socket.inet_ntoa(b"\x0a" + dice.randbytes(3))
+    agent = BROWSER.format(dice.randint(120, 140))
+    headers = f"Host: site\r\nUser-Agent: {agent}\r\nAccept: */*\r\nX-Forwarded-For: {address}\r\n"
+    referer = ""
+    requests = []
+    for path in paths:
+        requests.append(f"GET {path} HTTP/1.1\r\n{headers}{referer}\r\n".encode())
+        if not is_scanner and path not in ASSETS:
+            referer = f"Referer: http://site{path}\r\n"
+    return requests[::-1]
 
 
 def traffic(dice: random.Random) -> Iterator[bytes]:
@@ -144,12 +185,13 @@ def traffic(dice: random.Random) -> Iterator[bytes]:
 def ask(connection: socket.socket, request: bytes = b"") -> tuple[int, bytes]:
     """Send a request, unless that was done before, and read its answer."""
     connection.sendall(request)
-    answer = b""
+    received = b""
     while True:
-        answer += (chunk := connection.recv(1 << 16))
+        chunk = connection.recv(1 << 16)
+        received += chunk
         if not chunk:
             raise ConnectionError("a worker closed its connection")
-        head, whole, body = answer.partition(b"\r\n\r\n")
+        head, whole, body = received.partition(b"\r\n\r\n")
         if whole and len(body) >= int(head.partition(b"content-length: ")[2].partition(b"\r")[0]):
             return int(head[9:12]), body
 
@@ -165,7 +207,10 @@ def connect_to_each(port: int) -> list[list[socket.socket]]:
     def connect() -> bool:
         for connection in [socket.create_connection(("127.0.0.1", port), timeout=120) for _ in range(CONNECTIONS)]:
             own = found[figures_of(connection)["process"]]
-            own.append(connection) if len(own) < CONNECTIONS else connection.close()
+            if len(own) < CONNECTIONS:
+                own.append(connection)
+            else:
+                connection.close()
         return sum(map(len, found.values())) == WORKERS * CONNECTIONS
 
     servers.wait_until(connect, servers.START_TIMEOUT)
@@ -195,10 +240,10 @@ def operate(port: int, token: str, done: threading.Event) -> Counter[int]:
     headers = {"authorization": f"Bearer {token}", "connection": "close"}
     with httpx.Client(base_url=f"http://127.0.0.1:{port}/_flygate/", headers=headers, timeout=60) as api:
         for number, word in enumerate(itertools.cycle(WORDS)):
-            answer = api.post("punish", json={"path": f"/{word[::-1]}/{word}.cfm"})
-            statuses[answer.status_code] += 1
-            if number % 2 and answer.is_success:
-                statuses[api.delete(f"lessons/{answer.json()['id']}").status_code] += 1
+            reply = api.post("punish", json={"path": f"/{word[::-1]}/{word}.cfm"})
+            statuses[reply.status_code] += 1
+            if number % 2 and reply.is_success:
+                statuses[api.delete(f"lessons/{reply.json()['id']}").status_code] += 1
             if done.wait(LESSON_EVERY):
                 break
     return statuses
@@ -219,28 +264,36 @@ def seconds_until(condition: Callable[[], bool], limit: float = 30) -> float:
 
 
 def run(requests: int = REQUESTS, memory: str = "") -> list[tuple[str, str]]:
-    port, token, done = servers.free_port(), secrets.token_hex(16), threading.Event()
+    port = servers.free_port()
+    token = secrets.token_hex(16)
+    done = threading.Event()
     options = "--factory --lifespan off --timeout-keep-alive 600 --timeout-worker-healthcheck 60 --workers".split()
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as pool:
         settings = {"FLYGATE_MEMORY": memory or f"{folder}/memory.db", "FLYGATE_ADMIN_TOKEN": token}
         with servers.uvicorn("benchmarks.stress:Timed", port, *options, WORKERS, env=settings, cwd=ROOT) as server:
-            groups, streams = connect_to_each(port), {}
+            groups = connect_to_each(port)
+            streams = {}
             for seed, group in enumerate(groups):
                 streams |= dict.fromkeys(group, traffic(random.Random(seed)))
-            operator, statuses, peaks, start = pool.submit(operate, port, token, done), Counter(), [], time.monotonic()
+            operator = pool.submit(operate, port, token, done)
+            statuses = Counter()
+            peaks = []
+            start = time.monotonic()
             try:
                 for _ in range(4):
                     statuses += load(streams, requests // 4)
                     peaks.append(max(figures_of(group[0])["peak_mb"] for group in groups))
             finally:
                 done.set()
-            rate, changes = statuses.total() / (time.monotonic() - start), operator.result()
+            rate = statuses.total() / (time.monotonic() - start)
+            changes = operator.result()
 
             def agree() -> bool:
                 workers = [figures_of(group[0]) for group in groups]
                 return len({w["synapses"] for w in workers}) == 1
 
-            settled, workers = seconds_until(agree), [figures_of(group[0]) for group in groups]
+            settled = seconds_until(agree)
+            workers = [figures_of(group[0]) for group in groups]
             errors = server.output().count("Traceback")
     every, syncing, undisturbed = ([pair for worker in workers for pair in worker[name]] for name in TIMES)
     failures = sum(count for status, count in (statuses + changes).items() if status >= 500)

@@ -38,8 +38,9 @@ http:
         # The entry point has already dropped X-Forwarded-* from all but its trustedIPs.
         trustForwardHeader: true
         authRequestHeaders:
-          [User-Agent, Accept, Accept-Language, Referer, Sec-Fetch-Site, Sec-Fetch-Mode, Sec-Fetch-Dest, Sec-Purpose,
-           Cookie, Authorization, X-Api-Key, Api-Key, X-Auth-Token, X-Access-Token, Private-Token, Sec-WebSocket-Key,
+          [User-Agent, Accept, Accept-Language, Referer, Origin,
+           Sec-Fetch-Site, Sec-Fetch-Mode, Sec-Fetch-Dest, Sec-Purpose, Sec-WebSocket-Key,
+           Cookie, Authorization, X-Api-Key, Api-Key, X-Auth-Token, X-Access-Token, Private-Token,
            CF-Connecting-IP, True-Client-IP, Fastly-Client-IP, X-Azure-ClientIP, Forwarded]
         # The site gets these from the answer, and never from the visitor.
         authResponseHeaders:

@@ -51,6 +51,7 @@ def test_a_scanner_behind_a_cdn_is_listed_and_a_reader_whom_a_page_sent_is_not(n
 def test_the_gate_is_shown_who_is_asking(name, site, tmp_path):
     """The origin stands in for the gate, to report the subrequest."""
     evidence = {"referer": "http://a/", "cookie": "a=b", "authorization": "Bearer c", "sec-purpose": "prefetch"}
+    evidence["origin"] = "http://a"
     with proxy(name, tmp_path, site, site) as port:
         ask(port, "/", evidence | {"X-Api-Key": "d"})
     asked = dict(ask(site, "/checks").json()[-1])
