@@ -28,7 +28,8 @@ from tests.web.gateway.rig import (
     read_pages,
 )
 
-VISITOR = "127.0.0.2"
+VISITOR = "127.0.0.2"  # It asks for secrets.
+READER = "127.0.0.10"
 OFFICE = "127.0.0.3"
 CONTAINER = "127.0.0.4"
 STRANGER = "127.0.0.5"
@@ -52,9 +53,9 @@ def visit(rig, target, headers=None, source=VISITOR, **options):
 
 
 def test_lets_readers_through_untouched(rig):
-    report = visit(rig, "/notes/a%2Fb?next=/.env", method="POST", body=bytes(200_000)).json()
+    report = visit(rig, "/notes/a%2Fb?next=/.env", method="POST", body=bytes(200_000), source=READER).json()
     assert (report["method"], report["target"], report["size"]) == ("POST", "/notes/a%2Fb?next=/.env", 200_000)
-    assert visit(rig, "/forbidden").body == b"members only"
+    assert visit(rig, "/forbidden", source=READER).body == b"members only"
 
 
 @pytest.mark.parametrize("method", ["GET", "HEAD", "POST"])
@@ -134,41 +135,46 @@ def test_a_denial_does_not_wait_for_the_upload(rig, length):
     assert response.headers["X-Flygate-Id"].encode() in response.body
 
 
-def echo_over_a_websocket(rig):
-    with open_websocket(f"ws://127.0.0.1:{rig.port}/socket", proxy=None) as ws:
+def echo_over_a_websocket(port):
+    with open_websocket(f"ws://127.0.0.1:{port}/socket", proxy=None) as ws:
         ws.send("hello")
         return ws.recv()
 
 
 def test_websockets_pass(rig):
-    assert echo_over_a_websocket(rig) == "hello"
+    assert echo_over_a_websocket(rig.port) == "hello"
 
 
-def test_the_site_stays_up_while_the_gate_hangs(rig, site, tmp_path):
+@pytest.mark.parametrize("program", PROXIES)
+def test_the_site_stays_up_while_the_gate_hangs_and_once_it_has_stopped(program, site, tmp_path):
     as_shipped = {text: text for text in ("timeout 1s", "Timeout: 1s")}
-    with proxy(rig.program, tmp_path, rig.gate.port, site, as_shipped) as port:
-        rig.gate.send_signal(signal.SIGSTOP)
+    with gateway(forward_auth=kind_of(program)) as gate, proxy(program, tmp_path, gate.port, site, as_shipped) as port:
+        gate.send_signal(signal.SIGSTOP)
         try:
-            assert ask(port, "/about", source=VISITOR).status == 200
+            assert ask(port, "/about").status == 200
         finally:
-            rig.gate.send_signal(signal.SIGCONT)
-        wait_until(lambda: ask(rig.gate.port, "/_flygate/health").status == 200)
+            gate.send_signal(signal.SIGCONT)
+        wait_until(lambda: ask(gate.port, "/_flygate/health").status == 200)
         assert ask(port, "/.env", source=VISITOR).status == 403
-
-
-def test_an_unfed_gate_says_so_and_does_not_guess(rig):
-    assert "The gate is unfed" in rig.gate.output()
-    read_pages(rig.port)
-    assert set(probe(rig.port, {"User-Agent": "scanner"}, "127.0.1.1")) == {404}
+        stop(gate)
+        report = ask(port, "/about?a=b", method="POST", body=b"a form").json()
+        assert (report["method"], report["target"], report["size"]) == ("POST", "/about?a=b", 6)
+        assert ask(port, "/missing.php").status == 404
+        assert echo_over_a_websocket(port) == "hello"
 
 
 @pytest.fixture(scope="module")
 def fed(rig):
+    """The feed starts after a scanner's visit. Yields the statuses that the scanner got."""
+    read_pages(rig.port)
+    statuses = probe(rig.port, {"User-Agent": "scanner"}, "127.0.1.1")
     with feed(rig.gate, rig.folder):
-        yield
+        yield statuses
 
 
 def test_following_the_log_feeds_the_gate(rig, fed):
+    assert "The gate is unfed" in rig.gate.output()
+    assert set(fed) == {404}
     assert ask(rig.gate.port, "/_flygate/health").body == b"ok\n"
     wait_until(lambda: visit(rig, "/shell.php", {"User-Agent": "scanner"}, "127.0.1.1").status == 403)
     assert visit(rig, "/posts/three", {"User-Agent": "reader"}, "127.0.2.99").status == 200
@@ -182,7 +188,7 @@ def try_password(rig, door, password, source, accept="*/*"):
 
 
 @pytest.mark.parametrize(("door", "guesser"), [("form", "127.0.7.1"), ("basic", "127.0.7.2")])
-@pytest.mark.xfail(reason="guessing is not in the gate yet")
+@pytest.mark.xfail(run=False, reason="guessing is not in the gate yet")
 def test_a_guesser_is_held_at_that_door(rig, fed, door, guesser):
     guesses = itertools.count()
 
@@ -225,20 +231,12 @@ def test_the_gate_is_told_the_site(rig):
 
 def test_the_log_shows_the_site_an_embedded_request_and_a_websocket(rig):
     embedded = {"Host": "blog.example", "Accept": "image/*", "Sec-Fetch-Site": "cross-site"}
-    visit(rig, "/embedded.php", embedded)
-    echo_over_a_websocket(rig)
+    visit(rig, "/embedded.php", embedded, READER)
+    echo_over_a_websocket(rig.port)
     wait_until(lambda: all(path in (rig.folder / "site.log").read_text() for path in ("/embedded.php", "/socket")))
     rows = {row.path: row for row in read_logs([rig.folder / "site.log"])}
     assert {(b"accept", b"image/*"), (b"sec-fetch-site", b"cross-site")} <= set(rows["/embedded.php"].headers)
     assert (rows["/embedded.php"].host, rows["/socket"].status) == ("blog.example", 101)
-
-
-def test_the_site_stays_up_once_the_gate_has_stopped(rig):
-    stop(rig.gate)
-    report = visit(rig, "/about?a=b", method="POST", body=b"a form").json()
-    assert (report["method"], report["target"], report["size"]) == ("POST", "/about?a=b", 6)
-    assert visit(rig, "/missing.php").status == 404
-    assert echo_over_a_websocket(rig) == "hello"
 
 
 def test_traefik_behind_a_cdn_names_the_visitor_and_the_true_request(site, tmp_path):

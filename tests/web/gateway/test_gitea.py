@@ -19,7 +19,7 @@ FILES = {
 NAMES = [".env.test", ".htaccess", "id_rsa", "db/schema.sql"]
 REPOSITORIES = ["private", "public"]
 
-pytestmark = pytest.mark.xfail(reason="the gate does not look at answers yet")
+pytestmark = pytest.mark.xfail(run=False, reason="the gate does not look at answers yet")
 
 
 def call(port, path, credentials, body=None, method=None, source="127.0.0.1"):

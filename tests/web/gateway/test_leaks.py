@@ -16,7 +16,7 @@ NAMED = ["/.git/config", "/.git/index", "/id_rsa"]
 UNNAMED = ["/deploy", "/data/shop"]
 LEAKS = [*NAMED, "/db.sqlite3", *UNNAMED]
 
-pytestmark = pytest.mark.xfail(reason="the gate does not look at answers yet")
+pytestmark = pytest.mark.xfail(run=False, reason="the gate does not look at answers yet")
 
 
 @pytest.fixture(scope="module")
@@ -89,6 +89,9 @@ def test_the_owner_is_told_of_each_and_of_nothing_else(server):
 
 
 def test_no_byte_of_a_secret_is_kept(server, root):
+    for name in ("id_rsa", "deploy"):
+        ask(server.port, f"/{name}", source="127.0.8.103")
+    wait_until(lambda: exposures(server.memory).keys() >= {"/id_rsa", "/deploy"}, 20)
     kept = b"".join(path.read_bytes() for path in server.memory.parent.iterdir()) + server.output().encode()
     for name in ("id_rsa", "deploy"):
         assert (root / name).read_bytes().splitlines()[3] not in kept

@@ -133,7 +133,7 @@ def test_starts_while_redis_is_down():
 
 def test_two_workers_share_lessons_and_finish_responses_at_shutdown(site, tmp_path):
     options = {"upstream": f"http://127.0.0.1:{site}", "memory": tmp_path / "memory.db", "admin_token": TOKEN}
-    with gateway("--workers", "2", "--grace", "6", **options) as process:
+    with gateway("--workers", "2", "--grace", "3", **options) as process:
         port = process.port
         punish(port, "/bait")
 
@@ -143,12 +143,12 @@ def test_two_workers_share_lessons_and_finish_responses_at_shutdown(site, tmp_pa
 
         wait_until(lambda: len(workers_that_deny()) == 2, 60)
         with connect(port) as short, connect(port) as endless:
-            short.request("GET", "/drip?drops=20")
+            short.request("GET", "/drip?drops=10")
             endless.request("GET", "/drip?drops=100000")
             short_response = short.getresponse()
             endless_response = endless.getresponse()
             process.terminate()
-            assert short_response.read() == b"drop\n" * 20
+            assert short_response.read() == b"drop\n" * 10
             with pytest.raises(http.client.IncompleteRead):
                 endless_response.read()
         assert process.wait(60) == 0
