@@ -53,9 +53,10 @@ def _describe(decision: "Decision") -> list[str]:
     is_shadowed = decision.verdict == "deny" and decision.enforced is False
     verdict = "would deny" if is_shadowed else decision.verdict
     where = f" on {decision.site}" if decision.site else ""
-    lesson = f" {lesson_in_words(decision.decided_by)}" if decision.decided_by else ""
+    lesson = [f"    {lesson_in_words(decision.decided_by)}"] if decision.decided_by else []
     return [
         f"{date_text(decision.time)} {verdict} {decision.method} {decision.pattern}{where} ({decision.reason})",
-        f"    {decision.explanation}{lesson}",
+        f"    {decision.explanation}",
+        *lesson,
         f"    id {decision.id}, client {decision.client}, {decision.user_agent or 'no User-Agent'}",
     ]

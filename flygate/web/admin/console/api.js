@@ -1,7 +1,10 @@
 // Calls to the admin API.
 
 const LONGEST_PRESS_MS = 3000;
+const PRESS_CHECK_MS = 50;
+const LONGEST_CALL_MS = 30000;
 
+const UNAUTHORISED = 401;
 const UNPROCESSABLE = 422;
 const MASK = /\[(token|email|ip|value|name|user|cut)\]|(?<=\/)…$/;
 // For an error that names the field in which the text belongs.
@@ -20,21 +23,25 @@ export const pause = (ms) => new Promise((done) => setTimeout(done, ms));
 
 /** A button that moves or is drawn again while it is down loses its click, so answers wait until it is let go. */
 async function released() {
-  for (let ms = 0; ms < LONGEST_PRESS_MS && document.querySelector("button:active"); ms += 50) await pause(50);
+  for (let waited = 0; waited < LONGEST_PRESS_MS; waited += PRESS_CHECK_MS) {
+    if (!document.querySelector("button:active")) return;
+    await pause(PRESS_CHECK_MS);
+  }
 }
 
 export const call = (...request) => send(...request).finally(released);
 
 async function send(method, path, body) {
-  const request = { method, headers: { Authorization: `Bearer ${credential}` }, signal: AbortSignal.timeout(30000) };
+  const headers = { Authorization: `Bearer ${credential}` };
+  const request = { method, headers, signal: AbortSignal.timeout(LONGEST_CALL_MS) };
   if (body) {
-    request.headers["Content-Type"] = "application/json";
+    headers["Content-Type"] = "application/json";
     request.body = JSON.stringify(body);
   }
   const response = await fetch(path, request).catch(() => {
     throw new Error("The gate does not answer.");
   });
-  if (response.status === 401) {
+  if (response.status === UNAUTHORISED) {
     document.dispatchEvent(new Event("unauthorised"));
     throw new Error("The gate does not accept this token.");
   }
@@ -62,7 +69,8 @@ export function latest() {
 
 /** A route with its query. Parameters that are null or undefined are left out. */
 export function route(name, parameters) {
-  return `${name}?${new URLSearchParams(Object.entries(parameters).filter(([, value]) => value != null))}`;
+  const given = Object.entries(parameters).filter(([, value]) => value != null);
+  return `${name}?${new URLSearchParams(given)}`;
 }
 
 /** A pattern is decoded, so a question mark in it starts no query. */

@@ -1,10 +1,9 @@
-// The figures, the timeline and the reasons, and the bars that the other parts share.
+// The figures and the reasons, and the bars that the other parts share.
 
-import { $, blank, clock, count, html, plural, pressed, prose, svg, update, updateRows, whenPressed } from "./dom.js";
+import { $, blank, count, html, pressed, prose, svg, update, updateRows, whenPressed } from "./dom.js";
 import { hasSites, siteName, whenSiteChosen } from "./sites.js";
+import { timeline } from "./timeline.js";
 
-const MARGIN = { left: 42, top: 8, bottom: 20 };
-const ROUND_NUMBERS = [1, 1.6, 2, 3, 4, 6, 8, 10]; // For the top of the chart, with a round half.
 const RECENT = 300; // Seconds in which a worker must have reported to count as busy.
 
 let stats;
@@ -14,14 +13,16 @@ export function drawStats(newest = stats) {
   if (!stats) return;
   drawFigures();
   drawReasons();
-  const size = [$("chart").clientWidth, $("chart").clientHeight];
-  if (size[0]) update($("chart"), [stats.timeline, Math.floor(stats.time / 60) * 60, ...size], timeline);
+  const { clientWidth: width, clientHeight: height } = $("chart");
+  const now = Math.floor(stats.time / 60) * 60;
+  if (width) update($("chart"), { minutes: stats.timeline, now, width, height }, timeline);
   $("legend-shadow").hidden = !stats.timeline.some((minute) => minute.unenforced);
 }
 
 /** What the count of denials may truthfully be called. */
 function denialsName({ denied, unenforced, mode }) {
-  if (denied ? unenforced === denied : mode === "shadow") return "Would deny";
+  const isAllShadow = denied ? unenforced === denied : mode === "shadow";
+  if (isAllShadow) return "Would deny";
   return unenforced ? "Denied or would deny" : "Denied";
 }
 
@@ -32,7 +33,8 @@ function coverage({ covers, site }) {
 
 function drawFigures() {
   const busy = stats.workers.filter((worker) => worker.requests && stats.time - worker.time < RECENT);
-  const share = `${(stats.requests ? (100 * stats.denied) / stats.requests : 0).toFixed(1)}% of requests`;
+  const percent = stats.requests ? (100 * stats.denied) / stats.requests : 0;
+  const share = `${percent.toFixed(1)}% of requests`;
   const figures = [
     ["Requests", stats.requests, coverage(stats)],
     [denialsName(stats), stats.denied, stats.unenforced ? `${count(stats.unenforced)} only in shadow mode` : share],
@@ -87,50 +89,6 @@ export function bar(name, { from = 0, to, tone, value, mark }) {
     line,
   );
   return [html("span", {}, name), track, html("span", { class: "number" }, value)];
-}
-
-function timeline([minutes, now, width, height]) {
-  const needed = minutes.length ? (now - minutes[0].time) / 60 + 1 : 0;
-  const span = Math.max(15, 3 * Math.ceil(needed / 3)); // The ticks divide it in three.
-  const peak = Math.max(10, ...minutes.map((minute) => minute.allowed + minute.denied));
-  const magnitude = 10 ** Math.floor(Math.log10(peak));
-  const top = ROUND_NUMBERS.map((n) => n * magnitude).find((n) => n >= peak);
-  const step = Math.max(width - MARGIN.left, span) / span;
-  const x = (time) => MARGIN.left + (span - 1 - (now - time) / 60) * step;
-  const y = (n) => height - MARGIN.bottom - (n / top) * (height - MARGIN.bottom - MARGIN.top);
-  const block = (time, from, to, tone) =>
-    svg("rect", { x: x(time), width: step * 0.78, y: y(to), height: y(from) - y(to), class: tone });
-
-  const grid = [0, top / 2, top].flatMap((n) => [
-    svg("line", { x1: MARGIN.left, x2: width, y1: y(n), y2: y(n) }),
-    svg(
-      "text",
-      { x: MARGIN.left - 8, y: y(n) + 4, "text-anchor": "end" },
-      n.toLocaleString("en", { notation: "compact" }),
-    ),
-  ]);
-  const times = [1, 2, 3].map((third) => now - 60 * ((third * span) / 3 - 1));
-  const ticks = times.map((time) => svg("text", { x: x(time), y: height - 3 }, clock(time, "short")));
-  const last = svg("text", { x: width, y: height - 3, "text-anchor": "end" }, clock(now, "short"));
-  const columns = minutes.map((minute) => {
-    const { time, allowed, denied, unenforced } = minute;
-    return svg(
-      "g",
-      {},
-      svg("title", {}, `${clock(time, "short")}: ${inWords(minute)}`),
-      block(time, 0, denied - unenforced, "deny"),
-      block(time, denied - unenforced, denied, "firing"),
-      block(time, denied, denied + allowed, "allow"),
-    );
-  });
-  const total = (name) => [name, minutes.reduce((sum, minute) => sum + minute[name], 0)];
-  const label = `In ${span} minutes, ${inWords(Object.fromEntries(["allowed", "denied", "unenforced"].map(total)))}`;
-  return svg("svg", { height, role: "img", "aria-label": label }, grid, ticks, last, columns);
-}
-
-function inWords({ allowed, denied, unenforced }) {
-  const shadow = unenforced ? `, and ${count(unenforced)} let through in shadow mode` : "";
-  return `${plural(allowed, "request")} allowed and ${count(denied - unenforced)} denied${shadow}`;
 }
 
 whenPressed($("side"), () => drawStats());

@@ -67,8 +67,11 @@ function kenyonCells(active) {
   const names = [];
   let left = 0;
   for (const [name, size] of Object.entries(anatomy.kenyon_cells)) {
-    for (let cell = 0; cell < size; cell++)
-      places.push([left + 5 * Math.floor(cell / ROWS) + 3, 5 * (cell % ROWS) + 3]);
+    for (let cell = 0; cell < size; cell++) {
+      const column = Math.floor(cell / ROWS);
+      const row = cell % ROWS;
+      places.push([left + 5 * column + 3, 5 * row + 3]);
+    }
     names.push(svg("text", { x: left, y: 5 * ROWS + 15 }, name));
     left += 5 * Math.ceil(size / ROWS) + 10;
   }

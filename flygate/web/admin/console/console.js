@@ -51,7 +51,10 @@ function reportContact(trouble, drawn) {
 keepFresh(loadStats, reportContact);
 
 for (const button of $("mode").children) {
-  button.addEventListener("click", () => button.getAttribute("aria-pressed") === "true" || switchMode(button.value));
+  button.addEventListener("click", () => {
+    const isCurrent = button.getAttribute("aria-pressed") === "true";
+    if (!isCurrent) switchMode(button.value);
+  });
 }
 
 keepSession(() => {

@@ -102,7 +102,8 @@ function whyHeld() {
   if ($("preview").open) return "Held for the dialog";
   if (list.querySelector(":focus-visible")) return "Held for the keyboard";
   if (list.scrollTop > 0) return "Held while scrolled";
-  return matchMedia("(hover: hover)").matches && list.matches(":hover") ? "Held while you point at it" : "";
+  const isPointedAt = matchMedia("(hover: hover)").matches && list.matches(":hover");
+  return isPointedAt ? "Held while you point at it" : "";
 }
 
 function isHeld() {
@@ -120,8 +121,9 @@ function startOver() {
 
 whenPressed($("view"), startOver);
 whenTyped($("find-decision"), startOver);
-for (const event of ["pointerenter", "pointerleave", "focusin", "focusout", "scroll"])
+for (const event of ["pointerenter", "pointerleave", "focusin", "focusout", "scroll"]) {
   list.addEventListener(event, () => setTimeout(isHeld));
+}
 $("pause").addEventListener("click", () => {
   paused = !paused;
   show($("pause"), paused ? "Resume" : "Pause");

@@ -1,5 +1,8 @@
 // Elements are built from nodes and text, never from markup, so strangers' text stays text.
 
+const TYPING_PAUSE_MS = 200;
+const TOAST_MS = 10000;
+
 export const $ = (id) => document.getElementById(id);
 
 function fill(node, attributes, children) {
@@ -80,7 +83,7 @@ export function whenTyped(input, action) {
   let timer;
   input.addEventListener("input", () => {
     clearTimeout(timer);
-    timer = setTimeout(action, 200);
+    timer = setTimeout(action, TYPING_PAUSE_MS);
   });
 }
 
@@ -89,7 +92,10 @@ let toastTimer;
 export function toast(...children) {
   show($("toast"), ...children);
   clearInterval(toastTimer);
-  toastTimer = setInterval(() => $("toast").matches(":hover, :focus-within") || show($("toast")), 10000);
+  toastTimer = setInterval(() => {
+    const isInUse = $("toast").matches(":hover, :focus-within");
+    if (!isInUse) show($("toast"));
+  }, TOAST_MS);
 }
 
 /** For an action that has no place of its own to show an error. */
@@ -114,7 +120,8 @@ export const facts = (...texts) => html("p", { class: "quiet clip" }, texts.filt
 
 export function signed(number, digits = 1) {
   const size = Math.abs(number).toFixed(digits);
-  return Number(size) ? `${number < 0 ? "−" : "+"}${size}` : size;
+  const sign = number < 0 ? "−" : "+";
+  return Number(size) ? sign + size : size;
 }
 
 export const badge = (tone, text) => html("span", { class: `badge ${tone}` }, text);

@@ -59,7 +59,10 @@ function buttons(exposure) {
   const button = (label, tone, action) =>
     rowButton(label, exposure.path, keyOf(exposure), {
       class: tone,
-      onclick: (event) => event.detail > 1 || action(exposure), // A double click is one.
+      onclick: (event) => {
+        const isSecondClick = event.detail > 1; // Of a double click.
+        if (!isSecondClick) action(exposure);
+      },
     });
   if (isOpen(exposure)) return [button("Close", "primary", close), button("Mark public", "", askToPublish)];
   return exposure.decided_by && button("Undo", "", () => undo(exposure.decided_by));

@@ -51,7 +51,8 @@ export async function reveal(loading) {
 
 function poll() {
   if (document.hidden || !isSignedIn()) return;
-  for (const panel of panels) if (!panel.loading && !panel.isHeld()) panel.refresh(panel.isHeld);
+  const due = panels.filter((panel) => !panel.loading && !panel.isHeld());
+  for (const panel of due) panel.refresh(panel.isHeld);
 }
 
 setInterval(poll, POLL_MS);

@@ -32,13 +32,13 @@ export const whenSiteChosen = (action) => document.addEventListener("site-chosen
 
 /** `chosen` is the gate's own name for the chosen site, which the address may give by an alias. */
 export function drawSites(sites, chosen) {
-  const isNews = String(sites) !== String(names);
+  const haveChanged = String(sites) !== String(names);
   names = sites;
   update($("site"), names, siteOptions);
   $("site").hidden = !hasSites();
   const site = hasSites() ? chosen : null;
   if (site !== chosenSite()) return chooseSite(site);
-  if (!isNews) return;
+  if (!haveChanged) return;
   selectSite($("site"), site);
   document.dispatchEvent(new Event("changed"));
 }

@@ -44,7 +44,8 @@ function clearAnswer() {
 
 function question() {
   const user_agent = $("agent").value;
-  const path = typedPath() || (user_agent ? "/" : $("path").placeholder);
+  const example = user_agent ? "/" : $("path").placeholder;
+  const path = typedPath() || example;
   return { path, user_agent, method: inspected?.method || "GET", site: ORIGIN.test(path) ? null : site() };
 }
 
@@ -83,14 +84,15 @@ function drawThen(now = inspected) {
   if (!inspected) return show($("then"));
   const decision = inspected;
   const lesson = decision.lesson === now.lesson && decision.decided_by;
+  const isStillHeld = decision.retry_after && now.retry_after;
   const score = decision.score !== null && ` It scored ${signed(decision.score)}.`;
   show(
     $("then"),
-    paragraph(`At ${moment(decision.time)} it was `, verdictBadge(decision), " ", code(decision.pattern)),
+    paragraph(`Then, at ${moment(decision.time)}: `, verdictBadge(decision), " ", code(decision.pattern)),
     paragraph(causeOf(decision), lesson?.note && ` Your note: ${lesson.note}`),
     quiet(`A ${decision.method}${onSite(decision.site)}, with the id ${decision.id}.`, score),
     lesson && button("Undo lesson", () => undo(lesson)),
-    decision.retry_after && now.retry_after && button("Lift hold", () => liftHold(decision)),
+    isStillHeld && button("Lift hold", () => liftHold(decision)),
   );
 }
 
@@ -102,6 +104,7 @@ function drawNow(answer, asked) {
   const who = inspected ? "the same client" : "a new client";
   const isAsThen = inspected?.reason === answer.reason && inspected.lesson === answer.lesson;
   const lesson = !isAsThen && answer.decided_by;
+  const agent = asked.user_agent ? "" : " with no User-Agent";
   show(
     $("now"),
     paragraph(inspected && "Now: ", verdictBadge(answer), " ", code(answer.pattern)),
@@ -110,7 +113,7 @@ function drawNow(answer, asked) {
     largestTerms(answer),
     isMasked(answer.pattern) && paragraph("The gate did not keep all of this path. Type it as it was sent."),
     quiet(
-      `For a ${asked.method} by ${who}${asked.user_agent ? "" : " with no User-Agent"}${onSite(answer.site)}. `,
+      `For a ${asked.method} by ${who}${agent}${onSite(answer.site)}. `,
       inspected && html("button", { class: "link", onclick: asNewClient }, "Try a new client"),
     ),
     lesson && button("Undo lesson", () => undo(lesson)),
@@ -119,9 +122,10 @@ function drawNow(answer, asked) {
 
 /** Those that pushed the score to the verdict's side. `base` is the same for every request, and so explains none. */
 function largestTerms({ verdict, certain, terms }) {
+  if (certain) return null;
   const side = verdict === "deny" ? 1 : -1;
   const pushing = terms.filter(({ name, share }) => name !== "base" && side * share > 0);
-  if (certain || !pushing.length) return null;
+  if (!pushing.length) return null;
   const largest = pushing.toSorted((a, b) => side * (b.share - a.share)).slice(0, LARGEST_TERMS);
   const row = ({ label, share }) =>
     html("li", {}, html("span", { class: `number ${toneOf(share)}` }, signed(share)), html("span", {}, label));

@@ -1,5 +1,7 @@
 """A reader has quoted a denial's id: the console says why, and offers what helps."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.web.admin.console.steps import FIREFOX, PROBE, ask_for_lesson, button, confirm, look_up, sign_in
@@ -53,7 +55,7 @@ def test_the_panel_leads_with_what_happened_then_and_shows_the_largest_terms(pag
     denial = caught_scanner(gate)
     sign_in(page, token)
     panel = look_up(page, denial.id)
-    expect(panel.locator("p").first).to_contain_text(f"it was deny {denial.pattern}")
+    expect(panel.locator("p").first).to_have_text(re.compile(f"^Then, at .*: deny {denial.pattern}$"))
     expect(panel.locator("p").nth(1)).to_have_text(denial.explanation)
     terms = gate.explain(denial.pattern, denial.user_agent, denial.client)["terms"]
     largest = max((term for term in terms if term["name"] != "base"), key=lambda term: term["share"])

@@ -88,7 +88,7 @@ def test_a_row_is_explained_for_its_own_client_who_can_be_forgotten_where_that_h
     button(page, "Forget client").click()
     confirm(page, "Forget")
     expect(page.locator("#verdict")).to_contain_text(f"allow {denial.pattern}")
-    expect(page.locator("#verdict")).to_contain_text("it was deny")
+    expect(page.locator("#then")).to_contain_text(f"deny {denial.pattern}")
     assert not gate.judge(denial.pattern, denial.user_agent, denial.client).denied
 
 
