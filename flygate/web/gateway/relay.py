@@ -61,7 +61,8 @@ class Relay:
         is_timeout = isinstance(error, TimeoutError)
         upstream_takes_more = self._link is not None and not self._link.congestion
         has_visitor_stalled = is_timeout and upstream_takes_more and not self._is_uploaded
-        if not has_visitor_stalled:
+        has_gate_seen_enough = self._is_answering and not self._exchange  # Its `send` then raises.
+        if not (has_visitor_stalled or has_gate_seen_enough):
             self._upstream.report(error)
         if self._is_answering:  # It is left unfinished, and so ends in a broken connection, as it should.
             return

@@ -9,10 +9,13 @@ from collections import Counter
 
 import h11
 
-from flygate.web.gateway.http.bodies import request_body, response_body
-from flygate.web.gateway.http.heads import BadMessage, parse_request, parse_response, read_head
+from flygate.gate import Networks
+from flygate.web.gateway.headers import request_fields
+from flygate.web.gateway.http.bodies import chunk, request_body, response_body
+from flygate.web.gateway.http.heads import BadMessage, lines, parse_request, parse_response, read_head
 from flygate.web.gateway.subrequests import PlainReader
 
+NO_PROXIES = Networks([], "trusted_proxies")
 NEXT = b"GET /next HTTP/1.1\r\nHost: a\r\n\r\n"
 REQUEST_LINES = [b"POST /a HTTP/1.1", b"GET /a?b HTTP/1.1", b"PUT / HTTP/1.0"]
 STATUS_LINES = [b"HTTP/1.1 200 OK", b"HTTP/1.1 200", b"HTTP/1.0 200 OK", b"HTTP/1.1 204 None", b"HTTP/1.1 304 Same"]
@@ -78,11 +81,16 @@ def read_by_us(data, packet_size, method=None):
 
     stream = Packets(data, packet_size)
     try:
-        read().send(None)
-    except StopIteration as end:
-        return end.value
+        return finish(read())
     except BadMessage:
         return None
+
+
+def finish(reading):
+    try:
+        reading.send(None)
+    except StopIteration as end:
+        return end.value
     raise AssertionError("the reader waited for something else than a packet")
 
 
@@ -113,6 +121,20 @@ def compare(data, packet_size, method=None):
     return "both" if ours and theirs else "only we" if ours else "only h11" if theirs else "neither"
 
 
+def compare_forwarded(data):
+    """Whatever the reverse proxy takes, an upstream must read as that one request, even if h11 refuses the original."""
+    if not (ours := read_by_us(data, len(data))):
+        return "refused"
+    request = parse_request(finish(read_head(Packets(data, len(data)), 0)))
+    body = request_body(request)
+    fields = request_fields(request, body, b"a", "192.0.2.1", NO_PROXIES)
+    content = ours[0] if body.length is not None else chunk(ours[0], is_last=True)
+    forwarded = b"%s %s HTTP/1.1\r\n%s\r\n%s" % (request.method, request.target, lines(fields), content)
+    theirs = read_by_h11(forwarded + NEXT)
+    assert theirs in (None, (ours[0], NEXT)), f"{data!r} goes on as {forwarded!r}, which is {theirs} to h11"
+    return "read" if theirs else "refused upstream"
+
+
 def compare_plain_reader(data):
     """What the quick reader of subrequests takes must be one request with no body, to the others too."""
     head = b"".join(data.partition(b"\r\n\r\n")[:2])
@@ -131,6 +153,7 @@ def run(seed, rounds):
         response = message(rng, STATUS_LINES)
         outcomes["request", compare(request, rng.randint(1, 30))] += 1
         outcomes["response", compare(response, rng.randint(1, 30), rng.choice([b"GET", b"GET", b"HEAD"]))] += 1
+        outcomes["forwarded", compare_forwarded(request)] += 1
         outcomes["subrequest", compare_plain_reader(request)] += 1
     return outcomes
 

@@ -95,4 +95,5 @@ def test_the_quick_reader_of_subrequests_agrees(values):
 
 def test_a_short_fuzzing_run_finds_no_message_that_ends_elsewhere_for_h11():
     outcomes = fuzz.run(seed=0, rounds=4000)
-    assert min(outcomes["request", "both"], outcomes["response", "both"], outcomes["subrequest", "taken"]) > 100
+    compared = [("request", "both"), ("response", "both"), ("forwarded", "read"), ("subrequest", "taken")]
+    assert min(outcomes[each] for each in compared) > 100
