@@ -1,4 +1,4 @@
-"""What each admin endpoint and each teaching command costs, with few lessons and with 100,000."""
+"""What each admin endpoint and each of an operator's commands costs, with few lessons and with 100,000."""
 
 import asyncio
 import random
@@ -21,7 +21,8 @@ from flygate.web.admin import admin_app
 from flygate.web.admin.inputs import MAX_BODY
 from tests.servers import FLYGATE
 
-FEW, MANY = 20, 100_000
+FEW = 20
+MANY = 100_000
 REPEATS = 3
 WORKERS_DENIALS = 1_000  # One worker reports no more at once.
 PROBE = "/old-panel/setup.cfm"
@@ -67,8 +68,11 @@ def fill(gate: Gate, lessons: int) -> None:
 
 
 async def endpoints(gate: Gate) -> Costs:
-    token, paths, costs = secrets.token_hex(16), made_up_paths(1), {}
-    transport, headers = httpx.ASGITransport(admin_app(gate, token)), {"authorization": f"Bearer {token}"}
+    token = secrets.token_hex(16)
+    paths = made_up_paths(1)
+    costs = {}
+    transport = httpx.ASGITransport(admin_app(gate, token))
+    headers = {"authorization": f"Bearer {token}"}
     async with httpx.AsyncClient(transport=transport, base_url="http://gate/_flygate/", headers=headers) as client:
 
         async def call(route: str, body: object = None, name: str = "") -> dict:
@@ -106,6 +110,11 @@ def commands(memory: Path) -> Costs:
 
     exported = memory.with_suffix(".jsonl")
     return {
+        "flygate status": cost("status"),
+        "flygate mode": cost("mode"),
+        "flygate mode shadow": cost("mode", "shadow"),
+        "flygate decisions": cost("decisions"),
+        "flygate decisions --search": cost("decisions", "--search", "a", "--limit", 1000),
         "flygate explain": cost("explain", PROBE),
         "flygate exposures": cost("exposures"),
         "flygate punish": cost("punish", PROBE),
@@ -120,14 +129,16 @@ def commands(memory: Path) -> Costs:
 
 def measure(lessons: int) -> Costs:
     with tempfile.TemporaryDirectory() as folder:
-        with Gate(memory=(memory := Path(folder, "memory.db"))) as gate:
+        memory = Path(folder, "memory.db")
+        with Gate(memory=memory) as gate:
             fill(gate, lessons)
             costs = asyncio.run(endpoints(gate))
         return costs | commands(memory)
 
 
 def run() -> list[tuple[str, str]]:
-    few, many = measure(FEW), measure(MANY)
+    few = measure(FEW)
+    many = measure(MANY)
     return [
         (
             f"{name}, {FEW} → {MANY:,} lessons",
