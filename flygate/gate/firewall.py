@@ -10,7 +10,7 @@ from flygate.gate.addresses.verification import RobotVerifier
 from flygate.gate.feed import Feed
 from flygate.gate.scoring.verdict import Verdict
 from flygate.gate.sync.replica import Replica
-from flygate.gate.tuning import ANNOUNCE_BOUNCERS_EVERY, BOUNCERS_LAST, LISTINGS_SETTLE
+from flygate.gate.tuning import ANNOUNCE_BOUNCERS_EVERY, BOUNCERS_LAST, CHECKS_PER_REVIEW, LISTINGS_SETTLE
 from flygate.memory.ledger import LIMITS, Entry
 
 
@@ -44,7 +44,8 @@ class Firewall:
     def note_denial(self, verdict: Verdict) -> None:
         if self.lists:
             self.addresses.note(verdict)
-            self.pass_time(verdict.time)
+            if not self._background:
+                self._review(verdict.time, most_checks=1)
 
     def announce_bouncers(self) -> None:
         """From now on, whoever ends a listing stores that, so that a restart does not keep it from the bouncers."""
@@ -83,10 +84,11 @@ class Firewall:
         self._unwritten = []
         self.strikes.after_fork()
 
-    def _review(self, now: float) -> None:
+    def _review(self, now: float, most_checks: int = CHECKS_PER_REVIEW) -> None:
         with self._replica.lock:
             self._reviewed_at = now
-            self._unwritten += self.addresses.review(now, enforcing=self._replica.mode.current == "enforce")
+            is_enforcing = self._replica.mode.current == "enforce"
+            self._unwritten += self.addresses.review(now, is_enforcing, most_checks)
 
     def _has_bouncers(self) -> bool:
         return self._since_bouncers() < BOUNCERS_LAST

@@ -97,7 +97,7 @@ class AddressList:
                 latest[listing.address] = change
         return list(latest.values())
 
-    def review(self, now: float, enforcing: bool = True) -> list[Entry]:
+    def review(self, now: float, enforcing: bool = True, most_checks: int = CHECKS_PER_REVIEW) -> list[Entry]:
         """Weigh the denials that were noted, and check some listings again. Returns what the ledger must be told."""
         self._clock = now
         if not enforcing:
@@ -105,7 +105,7 @@ class AddressList:
             return self.drop() + self._fade_ended(now)
         for _ in range(len(self._denials)):
             self._suspects.weigh(self._denials.popleft(), self._keys.__contains__)
-        entries = self._check_listings(now) + self._list_caught(now)
+        entries = self._check_listings(now, most_checks) + self._list_caught(now)
         self._suspects.fade(now)
         return entries + self._fade_ended(now)
 
@@ -177,11 +177,11 @@ class AddressList:
         logger.info("Listed %s for %g hours: %s.", address, LISTED_FOR / HOUR, listing.why)
         return entry
 
-    def _check_listings(self, now: float) -> list[Entry]:
+    def _check_listings(self, now: float, most: int) -> list[Entry]:
         if not self._unchecked:
             self._unchecked.extend(self._listed)
         entries = []
-        for _ in range(min(len(self._unchecked), CHECKS_PER_REVIEW)):
+        for _ in range(min(len(self._unchecked), most)):
             key = self._unchecked.popleft()
             if key in self._listed and self._must_end(self._listed[key].listing, now):
                 entries += self._unlist(key)
