@@ -12,6 +12,7 @@ from flygate.gate.feed import Feed
 from flygate.gate.firewall import Firewall
 from flygate.gate.guessing.guessing import Guessing
 from flygate.gate.judge import Judge
+from flygate.gate.learner import Learner
 from flygate.gate.lessons.index import LessonIndex
 from flygate.gate.lessons.rules import SiteLessons
 from flygate.gate.options import GateOptions, flag_setting, list_setting, setting
@@ -35,6 +36,7 @@ class Parts(NamedTuple):
     replica: Replica  # What this worker holds of the memory.
     syncer: Syncer  # Keeps that in step with the ledger.
     judge: Judge
+    learner: Learner
     feed: Feed
     firewall: Firewall
     guessing: Guessing
@@ -82,14 +84,17 @@ def assemble(
     replica.key_listeners.append(guessing.identify)
     for part in firewall, exposures, inspector.linked, guessing.shared:
         replica.add_part(part)
+    learner = Learner(syncer, firewall, guessing, exposures, inspector.linked)
     judge = Judge(
-        syncer,
+        replica,
+        learner,
         targets=targets,
-        nose=weights.nose,
         allowed=allowed,
         robots=robots,
         feed=feed,
         firewall=firewall,
+        guessing=guessing,
+        linked=inspector.linked,
         background=background,
         circuit=circuit,
         client_records=client_records,
@@ -100,6 +105,7 @@ def assemble(
         replica=replica,
         syncer=syncer,
         judge=judge,
+        learner=learner,
         feed=feed,
         firewall=firewall,
         guessing=guessing,

@@ -56,11 +56,11 @@ class Gate:
         self.inspector = parts.inspector  # Grades answers, for whoever sees them.
         self.confirm_exposure = parts.inspector.confirm
 
-        # The judge's own methods, so that a request pays for no call in between.
+        # The parts' own methods, so that a request pays for no call in between.
         self.judge = parts.judge.judge
-        self.observe = parts.judge.observe
-        self.withhold = parts.judge.withhold
-        self.audit = parts.judge.audit
+        self.observe = parts.learner.observe
+        self.withhold = parts.learner.withhold
+        self.audit = parts.learner.audit
 
         if background:
             self._syncer.start()

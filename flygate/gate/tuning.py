@@ -47,7 +47,6 @@ HAS_READ = 1.0  # Pages from which a client gets every ordinary page.
 READER = 1.5  # Pages from which a client's word counts for an odd page.
 SETTLED = 2.75  # Pages after which one more known page changes nothing.
 KEPT_READING = 1.25  # Pages that asking for a secret leaves a reader: enough for ordinary pages.
-READS_HERE = 0.3  # Pages. More than the home page alone.
 HOME_CREDIT = 0.25  # Pages for the home page or robots.txt, since scanners ask for those too.
 MAX_HOME_CREDIT = 0.5  # Pages for all of those together.
 REDIRECT = 0.5  # Share of a miss for a redirect, which may lead to a real page.
@@ -58,7 +57,26 @@ NEWS_ROUNDING = 0.4  # Probes. A doubtful probe already reaches the first level.
 NEWS_LEVELS = 3  # Probes up to which each is told.
 HEAVY_PROBING = 8.0  # Probes that are told once more.
 WORTH_TELLING = 0.5  # Probes below which a visitor's news is only a reader's.
-MAX_READERS_TOLD = 20  # Records in one batch. Another worker needs a reader's only for an odd path.
+MAX_READERS_TOLD = 48  # Records in one batch. Another worker needs a reader's only for an odd path.
+READERS_TOLD_EVERY = 12 * HOUR  # Seconds. An office that only rereads must still be known after a restart.
+RECORDS_LAST = 2 * DAY  # Seconds in the ledger. By then a record has faded.
+RUN_TOLD_WITHIN = MINUTE  # Seconds. An older run of misses is no news.
+
+# Who is asking.
+UNGUESSABLE_LENGTH = 16  # Characters of a token: 64 bits even if they are hexadecimal.
+UNGUESSABLE_TURNS = 2  # Changes from a letter to a digit or a capital. A name with a date has one.
+DEEP = 3  # Directories above a path. Scanners' lists are mostly shallower.
+DEEP_IN_SERVED = 2  # Of those, how many the site must have served pages in.
+DEEP_OWN_WORDS = 2  # Or else, in a path that is deeper still, how many must smell of no probe.
+BROKEN_LINK = 0.25  # Share of a miss for a link that leads nowhere. Not nothing, since a Referer can be forged.
+READING_SHIELDS_FOR = 2 * DAY  # Seconds for which a reader keeps its address off the firewall's list.
+
+# Word lists.
+WORD_LIST = 150.0  # Misses in a run. No program in the logs or scenarios comes near it, and lists have thousands.
+LONGEST_RUN = 2 * WORD_LIST  # Misses. With a ceiling, a run ends one half-life after the scan.
+RUN_HALF_LIFE = 10.0 * MINUTE  # Seconds. A crawler that meets a dead link every six seconds stays below a run.
+RUN_RELIEF = 5.0  # Misses that one served page takes off. Lists hit far fewer than one in five.
+LONGEST_LISTED_NAME = 24  # Characters. Longer names are titles.
 
 # Trials: the gate checks a guess against the site's answer.
 REFUSAL_LASTS = 1.0 * HOUR  # Seconds after the site's first refusal in which the path gets no trial.
@@ -67,8 +85,6 @@ LONGEST_REFUSAL = 7.0 * DAY  # Seconds. A page may be published at any time.
 FEW_PROBES = 2.1  # Probes. A program that was denied one or two addresses may still be the site's own.
 BUSY_NEIGHBOURS = 1.0  # Evidence against the address above which nobody there gets a trial.
 DOUBTS_BEFORE_A_TRIAL = 2  # Clients with no record that were denied in one section.
-BURST = 1.5  # Seconds in which a second ask is still the same attempt.
-LONG_BURST = 60.0  # Seconds. The same after a sure denial.
 
 # Counts beyond which evidence stops growing.
 SOME_VISITS = 10  # Visits after which a site has shown what it runs.
@@ -78,7 +94,6 @@ MANY_PAGES = 200  # Files in a section.
 FEW_PAGES = 4  # Files that say nothing yet about a section's types.
 MOST_READERS = 8  # Clients that were served a path.
 MOST_REFUSALS = 4  # Refusals of a path.
-MOST_SCANNERS = 12  # Scanners that asked for a path.
 MOST_DIRECTORIES = 6  # Directories of the site's own above a path.
 MOST_TYPES = 8  # Types of file in a section.
 MOST_PROBES = 10  # Probes.
@@ -90,7 +105,7 @@ PROBE_DAYS = 14  # Days for which a refusal is held.
 RENEW_AFTER = 2 * DAY  # Seconds after which a known page is stored again.
 SHARED_HEAD_START = 7.0 * DAY  # Seconds. In a full table, a page of two readers outlasts a private link by this.
 FEW_INNOCENTS = 2  # Clients whose visits do not clear a path that scanners had: the owner's own look, say.
-ENOUGH_REFUSALS = 8  # Refusals and scanners after which a probe is no more news to other workers.
+ENOUGH_REFUSALS = 8  # Refusals after which a probe is no more news to other workers.
 UNPROVEN = 0.5  # Share of a lesson that an odd page teaches before a reader has had it.
 UNTRUSTED = 0.2  # The same for a page that barely passed, or an upload.
 ROUTE_TEACHES = 0.5  # The same for a declared route, which nobody need have asked for.
@@ -154,6 +169,7 @@ LEAST_DOPAMINE = 1e-4  # Error below which a sample changes nothing, which saves
 MAX_SYNAPSE = 0.4  # Smell. It keeps an MBON's sum within 16 bits.
 MOST_SITES = 12  # Sites beyond which a path weighs no more.
 SITES_POWER = 0.8  # Exponent of the number of sites, so that common probes do not drown the rest.
+REPEATS_POWER = 0.5  # Exponent of the number of repeats or clients, each of which says less than the last.
 FILLINGS = 6  # Paths made from each template of an app.
 TERM_FILLINGS = 48  # The same where it has a term of the trade, of which there are many.
 TEMPLATES_SKIPPED = 3  # One template in so many is left out of a fold's nose, so that the score meets new ones.

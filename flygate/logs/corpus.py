@@ -11,6 +11,7 @@ from xopen import xopen
 from flygate.errors import InputError
 from flygate.gate import Corpus, Example, ListedProbe, label_of
 from flygate.logs.read import Logs
+from flygate.logs.row import AUTHORIZATION, COOKIE
 from flygate.text import printable
 
 MAX_ROWS = 2_000_000  # Of all logs together, and of each list.
@@ -25,8 +26,9 @@ def read_corpus(logs: Sequence[Path], probes: Path | None = None, links: Path | 
         rows = examples[path.name.partition(".")[0]]
         for row in Logs([path]):
             label = label_of(row.category)
+            has_credentials = AUTHORIZATION in row.headers or COOKIE in row.headers
             example = Example(row.time, row.method, row.path, row.status, row.client, row.user_agent, row.size, label)
-            rows.append(example._replace(referer=row.referer) if "referer" in Example._fields else example)
+            rows.append(example._replace(referer=row.referer, is_signed_in=has_credentials))
             if (count := count + 1) > MAX_ROWS:
                 raise InputError(f"training takes at most {MAX_ROWS:,} requests. Give it a part of each log")
         rows.sort(key=lambda row: row.time)

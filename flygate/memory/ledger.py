@@ -23,6 +23,7 @@ LIMITS = {
     "sighting": 20_000,
     "probe": 5_000,
     "visitors": 10_000,
+    "records": 10_000,
     "exposure": 20_000,
     "address": 30_000,
     "denial": 10_000,

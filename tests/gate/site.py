@@ -84,6 +84,6 @@ def assert_sound(gate):
     clients = gate._replica.clients
     for site in gate._replica.sites.values():
         assert not any(site.block.fields["blank_name"].tobytes() + site.block.fields["blank_probe"].tobytes())
-    assert not any(clients._records[-1:].tobytes())
-    held = clients._records[:-1][clients._keys != 0]
-    assert all(((held[name] >= 0) & (held[name] <= 30)).all() for name in ("probing", "history", "reading", "streak"))
+    assert not any(clients.records[-1:].tobytes())
+    held = clients.records[:-1][clients.keys != 0]
+    assert all(((held[name] >= 0) & (held[name] <= 30)).all() for name in ("probing", "history", "reading", "misses"))

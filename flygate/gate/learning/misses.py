@@ -1,7 +1,5 @@
 """What a request teaches that got no page."""
 
-import math
-
 from flygate.gate import tuning
 from flygate.gate.learning import outcomes
 from flygate.gate.request import flags as asked
@@ -12,8 +10,7 @@ from flygate.gate.site.clients import (
     add_miss,
     announce_new_level,
     clients_at,
-    is_remembered,
-    remember,
+    has_missed,
     section_bit,
     tag_of,
 )
@@ -31,11 +28,23 @@ def watch(visitor: Client) -> int:
 
 
 @step
-def learn_denial(site: Tables, request: Request, visitor: Client, pattern: bytes) -> int:
+def learn_denial(site: Tables, request: Request, visitor: Client) -> int:
     """A denial counts only by the path's smell and by how sure it was, so a doubtful one adds little."""
-    sureness = 1.0 if request.flags & asked.SECRET else min(request.judgement.score / tuning.SURE, 1)
+    score = request.judgement.score
+    if has_missed(visitor, tag_of(request.keys.page)):
+        return events.MISSED
+    if visitor.probing < tuning.SLIGHT and score < tuning.VERY_SURE:
+        section = open_probe(site, request.keys.section, request.now)
+        section.doubts = one_more(section.doubts)
+    sureness = min(max(score / tuning.SURE, 0), 1)  # A guard may deny what has a low score.
+    if request.flags & asked.SECRET:
+        sureness = 1.0
+        visitor.has_asked_for_secret = True
+    if request.flags & asked.NAMED_SECRET:  # Some scanners read a little first.
+        visitor.reading = min(visitor.reading, max(visitor.reading / 2, tuning.KEPT_READING))
     weight = request.judgement.oddness * sureness
-    return _missed(site, request, visitor, pattern, weight, weight, False)
+    _lengthen_run(request, visitor)
+    return _add_to_records(site, request, visitor, weight, weight)
 
 
 @step
@@ -44,14 +53,14 @@ def learn_turning_away(site: Tables, request: Request, visitor: Client, pattern:
     judgement = request.judgement
     if request.flags & asked.SECRET:
         return 0
-    if judgement.is_trusted and visitor.reading >= tuning.READER:
+    if judgement.is_trusted and (visitor.reading >= tuning.READER or request.is_followed):
         has_changed = add_page(site, pattern, request.keys, KNOWN, tag_of(request.address), 0.0, request.now, False)
         return events.PAGE_CHANGED * has_changed
     if judgement.oddness < tuning.DOUBTFUL:
         return 0
     is_first = visitor.misses <= tuning.NO_MISS  # It may lead to a login.
     weight = tuning.SLIGHT if is_first else tuning.REDIRECT * judgement.oddness
-    return _missed(site, request, visitor, pattern, weight, weight, False) | watch(visitor)
+    return _add_to_records(site, request, visitor, weight, weight) | watch(visitor)
 
 
 @step
@@ -61,85 +70,63 @@ def learn_refusal(site: Tables, request: Request, visitor: Client, pattern: byte
     is_home_page = outcome == outcomes.SERVED and size == site.home_size
     if is_home_page and visitor.misses < tuning.NO_MISS:  # It may have a second address.
         oddness = tuning.SLIGHT
-    is_write = request.flags & (asked.POST | asked.MANAGES)
-    is_missing = outcome == outcomes.MISSING or (outcome == outcomes.UNPROCESSABLE and not is_write)
-    count = 1.0 if is_missing else oddness
-    found = _missed(site, request, visitor, pattern, oddness, count, count > tuning.ODD)
+    count = 1.0 if outcome == outcomes.MISSING else oddness
+    found = 0
+    if count > tuning.ODD and not request.flags & asked.SECRET:
+        found |= _note_refusal(site, request, pattern, oddness)
+    if outcome == outcomes.MISSING and not request.has_ending:
+        visitor.missed_page = tag_of(request.keys.page)
+    if outcome != outcomes.MOVED and not has_missed(visitor, tag_of(request.keys.page)):
+        _lengthen_run(request, visitor)
+    found |= _add_to_records(site, request, visitor, oddness, count)
     if outcome == outcomes.MOVED and oddness > tuning.DOUBTFUL:
         found |= watch(visitor)
     return found
 
 
 @step
-def _missed(
-    site: Tables, request: Request, visitor: Client, pattern: bytes, oddness: float, count: float, is_refusal: bool
-) -> int:
-    tag = tag_of(request.keys.page)
-    is_denial = request.judgement.is_denied
-    is_repeat = is_remembered(visitor.missed, tag) or is_remembered(visitor.missed, tag | REFUSED_BY_GATE)
-    found = events.MISSED | _note_probe(site, request, visitor, pattern, oddness, is_refusal)
-    if is_denial:
-        _note_denial(site, request, visitor, is_repeat)
-    if is_repeat or (count < tuning.SLIGHT and not is_denial):
-        return found
-    remember(visitor.missed, tag | REFUSED_BY_GATE * is_denial)
-    _add_to_records(site, request, visitor, oddness, count)
-    if visitor.is_watched and visitor.probing >= tuning.CAUGHT:
-        visitor.is_watched = False
-        found |= events.CAUGHT
-    return found
-
-
-@step
-def _note_probe(
-    site: Tables, request: Request, visitor: Client, pattern: bytes, oddness: float, is_refusal: bool
-) -> int:
-    """Counts the path's refusals, and the scanners that asked for it."""
-    is_caught = visitor.probing >= tuning.CAUGHT
-    is_refusal &= is_caught or visitor.reading < tuning.READER  # What a reader misses is a broken link.
-    if not (is_refusal or is_caught) or request.flags & asked.SECRET:
-        return 0
+def _note_refusal(site: Tables, request: Request, pattern: bytes, oddness: float) -> int:
     probe = open_probe(site, request.keys.page, request.now)
     asker = tag_of(request.address)
     is_second_asker = probe.asker not in (0, asker)
-    is_news = is_second_asker and probe.refusals + probe.scanners < tuning.ENOUGH_REFUSALS
-    is_refused_anew = is_refusal and request.now - probe.refused_at > tuning.REFUSAL_LASTS
-    if asker != probe.asker or is_refused_anew:
+    is_news = is_second_asker and probe.refusals < tuning.ENOUGH_REFUSALS
+    if asker != probe.asker or request.now - probe.refused_at > tuning.REFUSAL_LASTS:
         probe.asker = asker
-        if is_caught:
-            probe.scanners = one_more(probe.scanners)
-        if is_refusal:
-            probe.refusals = one_more(probe.refusals)
-            teach_refused(site, pattern, 1.0 if is_caught else oddness)
-    if is_refusal:
-        probe.refused_at = seconds(request.now)
+        probe.refusals = one_more(probe.refusals)
+        teach_refused(site, pattern, 1.0 if request.is_caught else oddness)
+    probe.refused_at = seconds(request.now)
     return events.PROBE_CHANGED * is_news
 
 
 @step
-def _note_denial(site: Tables, request: Request, visitor: Client, is_repeat: bool) -> None:
-    """What a later trial goes by."""
-    score = request.judgement.score
-    if is_repeat:
-        visitor.retry_at = request.now
-        return
-    visitor.retry_at = request.now + min(max(math.exp(score - tuning.SURE), tuning.BURST), tuning.LONG_BURST)
-    if visitor.probing < tuning.SLIGHT and score < tuning.VERY_SURE:
-        section = open_probe(site, request.keys.section, request.now)
-        section.doubts = one_more(section.doubts)
-    if request.flags & asked.NAMED_SECRET:  # Some scanners read a little first.
-        visitor.reading = min(visitor.reading, max(visitor.reading / 2, tuning.KEPT_READING))
+def _lengthen_run(request: Request, visitor: Client) -> None:
+    """Below the top level, package managers and caches miss hundreds of names in good faith."""
+    is_where_lists_run = not request.keys.depth or request.agent_smell > 0
+    if request.has_short_name and is_where_lists_run and not request.is_followed:
+        visitor.run = min(visitor.run + 1, tuning.LONGEST_RUN)
 
 
 @step
-def _add_to_records(site: Tables, request: Request, visitor: Client, oddness: float, count: float) -> None:
+def _add_to_records(site: Tables, request: Request, visitor: Client, oddness: float, count: float) -> int:
+    """A repeat adds nothing."""
+    is_denial = request.judgement.is_denied
+    tag = tag_of(request.keys.page)
+    if has_missed(visitor, tag) or (count < tuning.SLIGHT and not is_denial):
+        return events.MISSED
+    is_broken_link = request.is_followed and not request.flags & asked.SECRET
+    is_own_file = request.judgement.is_deep and request.flags & asked.SIGNED_IN
+    if (is_broken_link or is_own_file) and not is_denial:
+        oddness *= tuning.BROKEN_LINK
+    tag |= REFUSED_BY_GATE * is_denial
     clients = clients_at(site.clients)
     section = section_bit(request.keys.section)
-    if visitor.missed_sections == section and request.keys.depth:  # Broken links come in runs.
-        oddness *= oddness
-    add_miss(visitor, oddness, count, section)
+    add_miss(visitor, tag, oddness, count, section)
     announce_new_level(clients, visitor)
     address = open_address(site, request)
-    add_miss(address, oddness, count, section)
+    add_miss(address, tag, oddness, count, section)
     announce_new_level(clients, address)
-    add_miss(open_agent(site, request), oddness, count, section)
+    add_miss(open_agent(site, request), tag, oddness, count, section)
+    if visitor.is_watched and visitor.probing >= tuning.CAUGHT:
+        visitor.is_watched = False
+        return events.MISSED | events.CAUGHT
+    return events.MISSED

@@ -1,22 +1,26 @@
 """What a served request teaches. It earns only as much trust as it came with."""
 
 from flygate.gate import tuning
+from flygate.gate.learning.leaks import end_leak, is_plain_probe, learn_leak, learn_served_probe, looks_like_leak
 from flygate.gate.learning.misses import watch
 from flygate.gate.request import flags as asked
 from flygate.gate.site import events
 from flygate.gate.site.catch_all import is_catch_all, is_fixed_size, note_size
 from flygate.gate.site.clients import Client, tag_of
 from flygate.gate.site.pages import add_page
-from flygate.gate.site.reading import credit_page
+from flygate.gate.site.reading import credit_page, note_page
 from flygate.gate.site.requests import Request, is_writer
-from flygate.gate.site.tables import INCIDENTAL, KNOWN, SERVED, Echo, Tables, find_name, is_exposed, one_more
+from flygate.gate.site.tables import INCIDENTAL, KNOWN, SERVED, Tables, find_name
 from flygate.jit import step
+
+_NO_PLAIN_GET = asked.WRITES | asked.HEAD
 
 
 @step
 def is_only_catch_all(site: Tables, request: Request, visitor: Client, size: int) -> bool:
     """Also notes the answer's size."""
-    if size < tuning.SMALLEST_PAGE or request.flags & asked.MANAGES:
+    is_graded_otherwise = request.flags & asked.SEEN_ANSWER and not request.flags & asked.ORDINARY_ANSWER
+    if size < tuning.SMALLEST_PAGE or request.flags & asked.MANAGES or is_graded_otherwise:
         return False
     if request.flags & asked.MEDIA:  # Many images are of one size.
         return size == site.home_size
@@ -30,39 +34,26 @@ def is_only_catch_all(site: Tables, request: Request, visitor: Client, size: int
     may_be_route = is_ordinary and (visitor.reading >= tuning.HAS_READ or is_fixed_size(site, size))
     if request.judgement.is_known_page or may_be_route:
         return False
-    return is_catch_all(site, size, site.live_echo)
-
-
-@step
-def _is_plain_probe(request: Request) -> bool:
-    """A page must smell more than a file, since scanners guess at real pages too."""
-    return request.judgement.oddness > (tuning.ODD if request.has_ending else tuning.PLAIN_PROBE)
-
-
-@step
-def is_exposure(site: Tables, request: Request, size: int, echo: Echo) -> bool:
-    """Of a request that was denied, or would have been."""
-    if not request.judgement.is_denied or request.flags & (asked.MANAGES | asked.BLAMELESS):
-        return False
-    if not size or is_catch_all(site, size, echo):  # A PHP file may print nothing.
-        return False
-    if request.flags & asked.SECRET:
-        return True
-    page = find_name(site, request.keys.page, request.now)
-    is_probe = request.probing >= tuning.CAUGHT and _is_plain_probe(request)
-    return is_probe and (is_exposed(page) or not page.innocents)
+    is_no_page = is_catch_all(site, size, site.live_echo)
+    if is_no_page and is_ordinary:  # A single-page app's first address is where its scripts' requests come from.
+        note_page(site, request, visitor)
+    return is_no_page
 
 
 @step
 def learn_served(site: Tables, request: Request, visitor: Client, pattern: bytes, size: int) -> int:
-    found = events.EXPOSED * is_exposure(site, request, size, site.live_echo)
-    if request.flags & asked.SECRET:  # Never a page, whoever had it.
+    found = events.SUSPECTED * looks_like_leak(site, request, size, site.live_echo)
+    if request.flags & (asked.REVEALING_ANSWER | asked.SECRET_ANSWER):
+        found |= learn_leak(site, request, pattern)
+    elif request.flags & asked.ORDINARY_ANSWER and not request.flags & _NO_PLAIN_GET:
+        found |= end_leak(site, request)
+    if request.flags & (asked.SECRET | asked.SECRET_ANSWER | asked.ENTITLED_ANSWER):  # Never a page, whoever had it.
+        note_page(site, request, visitor)
         return found
-    is_scanners = visitor.probing >= tuning.CAUGHT and _is_plain_probe(request)
-    if is_scanners and not request.judgement.is_trusted:
-        found |= _served_to_scanner(site, request, pattern)
+    if request.is_caught and is_plain_probe(request) and not request.judgement.is_trusted:
+        found |= learn_served_probe(site, request, pattern)
     else:
-        found |= _served_to_innocent(site, request, visitor, pattern)
+        found |= _learn_page(site, request, visitor, pattern)
     page = find_name(site, request.keys.page, request.now)
     if page.key:  # In a full table, its own directory may have displaced it.
         page.size = max(size, 0)
@@ -70,20 +61,11 @@ def learn_served(site: Tables, request: Request, visitor: Client, pattern: bytes
 
 
 @step
-def _served_to_scanner(site: Tables, request: Request, pattern: bytes) -> int:
-    add_page(site, pattern, request.keys, SERVED, 0, 0.0, request.now, False)
-    page = find_name(site, request.keys.page, request.now)
-    if not page.key:
-        return 0
-    page.scanners = one_more(page.scanners)
-    return events.PAGE_CHANGED * (page.scanners == 1) | events.EXPOSED * is_exposed(page)
-
-
-@step
-def _served_to_innocent(site: Tables, request: Request, visitor: Client, pattern: bytes) -> int:
+def _learn_page(site: Tables, request: Request, visitor: Client, pattern: bytes) -> int:
     judgement = request.judgement
     is_media = request.flags & asked.MEDIA != 0
-    is_reader = visitor.reading >= tuning.READER
+    is_follower = request.is_followed and not request.is_caught
+    is_reader = visitor.reading >= tuning.READER or is_follower
     is_proven = judgement.oddness < tuning.DOUBTFUL or is_media or is_reader or judgement.is_known_page
     is_known = judgement.is_trusted and is_proven
     is_upload = request.flags & (asked.MANAGES | asked.USER_CONTENT) != 0 or is_writer(site, request)
@@ -93,9 +75,13 @@ def _served_to_innocent(site: Tables, request: Request, visitor: Client, pattern
         teaches = tuning.UNTRUSTED
     surprises = judgement.oddness > tuning.PLAINLY_ORDINARY or judgement.is_known_page  # That was not smelled.
     found = 0
+    page = find_name(site, request.keys.page, request.now)
+    if is_follower and page.scanners:  # The site links to it, so scanners were served nothing by mistake.
+        page.scanners = 0
+        found |= events.LINKED
     if add_page(site, pattern, request.keys, marks, tag_of(request.address), teaches, request.now, surprises):
         found |= events.PAGE_CHANGED
-        if judgement.oddness > tuning.DOUBTFUL and not (is_reader or is_media):
+        if judgement.oddness > tuning.DOUBTFUL and not (is_reader or is_media or request.flags & asked.SEEN_ANSWER):
             found |= watch(visitor)
     if not judgement.is_known_page:  # That had its credit when it was judged.
         credit_page(site, request, visitor, 1.0 if is_known else 1 - judgement.oddness)

@@ -3,7 +3,7 @@
 from flygate.gate import tuning
 from flygate.gate.request import flags as asked
 from flygate.gate.site.catch_all import is_catch_all
-from flygate.gate.site.clients import Client, announce, clients_at, is_remembered, remember, tag_of
+from flygate.gate.site.clients import Client, announce, clients_at, has_missed, is_remembered, remember, tag_of
 from flygate.gate.site.keys import directory_of, low_half
 from flygate.gate.site.requests import Request
 from flygate.gate.site.tables import Tables
@@ -12,20 +12,28 @@ from flygate.jit import step
 OK = 200
 CREATED = 201
 NO_CONTENT = 204
+LISTED = 207  # WebDAV's answer to PROPFIND.
 
 
 @step
 def learn_write(site: Tables, request: Request, visitor: Client, status: int, size: int) -> None:
+    if status == LISTED and request.flags & asked.MANAGES:  # As good as a page with links to all that lies there.
+        _add_tree(site, visitor, request.keys.page)
     if not request.flags & (asked.CREATES | asked.POST):
         return
-    was_missed = is_remembered(visitor.missed, tag_of(request.keys.page))
+    was_missed = has_missed(visitor, tag_of(request.keys.page))
     was_missing = was_missed and not is_catch_all(site, size, site.live_echo)
     if not _is_accepted(request, visitor, status, was_missing):
         return
     if was_missing:  # That miss was only a look before the write.
         visitor.probing = max(visitor.probing - 1, 0)
         visitor.history = max(visitor.history - 1, 0)
-    tree = low_half(request.keys.page if request.flags & asked.POST else directory_of(request.keys))
+    _add_tree(site, visitor, request.keys.page if request.flags & asked.POST else directory_of(request.keys))
+
+
+@step
+def _add_tree(site: Tables, visitor: Client, key: int) -> None:
+    tree = low_half(key)
     if not is_remembered(visitor.written, tree):
         remember(visitor.written, tree)
         announce(clients_at(site.clients), visitor)

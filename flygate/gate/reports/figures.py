@@ -8,9 +8,9 @@ from flygate.errors import StorageError
 from flygate.gate.feed import Feed
 from flygate.gate.reports.exposures import ExposureReport
 from flygate.gate.request.hosts import DEFAULT_SITE
-from flygate.gate.scoring.counts import TIMELINE_MINUTES
 from flygate.gate.scoring.reasons import DENIALS, Reason
 from flygate.gate.sync.syncer import Syncer
+from flygate.gate.tuning import TIMELINE_MINUTES
 
 Report = dict[str, Any]
 

@@ -12,6 +12,7 @@ _VERSION = re.compile(r"/[^\s;)]*|[-_ ]v?\d[\d._-]*+(?![a-z])")
 _PLATFORM = re.compile(r"\((?:linux|android|iphone|ipad|ipod|macintosh|windows|x11)\b[^)]*\)")
 _SEPARATOR = re.compile(r"[,;|\n]| and | or ")
 _BOT = re.compile(r"[\w-]{2,}(?:bot|spider|crawler)(?:/\S*)?", re.IGNORECASE)
+_VERSIONED_BOT = re.compile(r"(?<![\w-])(?=[\w-]*(?:bot|spider|crawler))[\w-]++(?=/\d)")
 _BROWSER_WORDS = frozenset(
     "mozilla applewebkit webkit khtml like gecko chrome chromium crios safari mobile version firefox fxios edg edge "
     "edga edgios opr opera opt samsungbrowser yabrowser ucbrowser miuibrowser huaweibrowser vivaldi brave duckduckgo "
@@ -23,9 +24,14 @@ _BROWSER_WORDS = frozenset(
 def words_of(user_agent: str) -> frozenset[str]:
     """Its words, without versions, links and devices. One with no words at all is called `-`."""
     text = user_agent[:MAX_USER_AGENT].lower()
-    without_platform = _PLATFORM.sub(lambda found: found[0].partition("compatible")[2], text)
+    without_platform = _PLATFORM.sub(_robots_in_platform, text)
     words = _WORD.findall(_VERSION.sub(" ", _ASIDE.sub(" ", without_platform)))
     return frozenset([word for word in words if not word.isdigit()] or ["-"])
+
+
+def _robots_in_platform(platform: re.Match[str]) -> str:
+    """A robot's name has a version, which tells it from a phone such as the CUBOT."""
+    return platform[0].partition("compatible")[2] or " ".join(_VERSIONED_BOT.findall(platform[0]))
 
 
 def robot_name(user_agent: str) -> frozenset[str]:

@@ -15,7 +15,8 @@ _MANY_IDS = re.compile(r"\{id\}(?:\.\{id\})+")
 
 def pattern_of(resolved: str) -> str:
     if len(resolved) > 5 * MAX_PATTERN:  # Whole segments go, so that no half of a token is left unmasked.
-        head, tail = resolved[: 2 * MAX_PATTERN], resolved[-2 * MAX_PATTERN :]
+        head = resolved[: 2 * MAX_PATTERN]
+        tail = resolved[-2 * MAX_PATTERN :]
         resolved = f"{head.rpartition('/')[0]}/…/{tail.partition('/')[2] or ID}"
     if "@" in resolved:
         resolved = _MAILBOX.sub(f"/{ID}", resolved)

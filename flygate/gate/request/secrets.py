@@ -2,6 +2,8 @@
 
 import re
 
+from flygate.gate.request.paths import MAX_PATTERN
+
 _COPY = r"(?: [._-]? (?: bak | backup | old | orig | save | copy | swp | tmp | ~ ) \d* )"
 _PACKED = r"(?: \.(?: gz | bz2 | xz | zst | zip | tar | tgz | rar | 7z ) )"
 _TEMPLATE = r"[._-] (?: example | sample | template | dist | tpl | schema ) (?: \.\w+ )? /? $"
@@ -49,17 +51,23 @@ _ORDINARY_ENDINGS = frozenset("html htm php css js png jpg jpeg gif svg ico webp
 def names_secret(path: str) -> bool:
     """`.env.example` and `wp-config-sample.php` are templates, but `.git/hooks/update.sample` lies in a secret."""
     path = path.lower()
-    if not (_COULD_BE_NAMED.search(path) and (found := _NAMED.search(path))):
+    found = _COULD_BE_NAMED.search(path) and _NAMED.search(path)
+    if not found:
         return False
     return not _IS_TEMPLATE.match(path, found.start())
 
 
+def names_secret_at_top(path: str) -> bool:
+    """Of a path that names a secret: whether that is the first of its parts, as in `/.git/config`."""
+    return bool(_NAMED.match(path.lower()))
+
+
 def is_of_leaking_kind(resolved: str) -> bool:
-    name = resolved.rpartition("/")[2][-200:].lower()
+    name = resolved.rpartition("/")[2][-MAX_PATTERN:].lower()
     if "." not in name or name.rpartition(".")[2] in _ORDINARY_ENDINGS:
         return False
     return bool(_LEAKED_NAME.fullmatch(name))
 
 
 def may_be_sample(resolved: str) -> bool:
-    return bool(_SAMPLE.fullmatch(resolved.rpartition("/")[2][-200:].lower()))
+    return bool(_SAMPLE.fullmatch(resolved.rpartition("/")[2][-MAX_PATTERN:].lower()))

@@ -9,7 +9,7 @@ from flygate.gate.site.clients import tag_of
 from flygate.gate.site.judgement import MAX_SCORE
 from flygate.gate.site.reading import credit_page
 from flygate.gate.site.requests import Request, is_writer, open_visitor
-from flygate.gate.site.tables import KNOWN, ROUTE, SHARED, Name, Tables, find_name, page_marks
+from flygate.gate.site.tables import KNOWN, LEAKS, ROUTE, SHARED, Name, Tables, find_name, page_marks
 from flygate.jit import step
 
 TOO_LONG = number_of(Reason.TOO_LONG)
@@ -36,8 +36,7 @@ def allow_user_content(site: Tables, request: Request, report: Report) -> bool:
 
 @step
 def deny_secret_at_the_top(site: Tables, request: Request, report: Report) -> bool:
-    is_at_top = request.flags & asked.NAMED_SECRET and not request.keys.depth
-    if not is_at_top or request.flags & asked.MANAGES:
+    if not request.flags & asked.TOP_SECRET or request.flags & asked.MANAGES:
         return False
     request.judgement.oddness = 1.0
     request.judgement.score = MAX_SCORE
@@ -55,8 +54,10 @@ def allow_listed_prefix(site: Tables, request: Request, report: Report) -> bool:
 def allow_known_page(site: Tables, request: Request, report: Report) -> bool:
     page = find_name(site, request.keys.page, request.now)
     needed = ROUTE if request.flags & asked.SECRET else KNOWN
-    is_known = page_marks(page, request.now) & needed or request.is_home
-    if not is_known or request.flags & asked.NAMED_SECRET:
+    marks = page_marks(page, request.now)
+    is_known = marks & needed or request.is_home
+    is_kept_from_client = marks & LEAKS and request.is_caught
+    if not is_known or request.flags & asked.NAMED_SECRET or is_kept_from_client:
         return False
     request.judgement.is_known_page = True
     request.judgement.is_instructive = _may_have_changed(request, page)
@@ -72,7 +73,7 @@ def allow_known_page(site: Tables, request: Request, report: Report) -> bool:
 def _may_have_changed(request: Request, page: Name) -> bool:
     """Whether the answer to a known page could still teach anything."""
     is_second_asker = not page_marks(page, request.now) & SHARED and page.asker != tag_of(request.address)
-    is_write = request.flags & (asked.MANAGES | asked.POST) != 0
+    is_write = request.flags & asked.WRITES != 0
     is_due = request.now - page.page_time > tuning.RENEW_AFTER
     return is_second_asker or is_write or is_due
 

@@ -1,5 +1,7 @@
 """The decision, in one compiled call: a certain answer, or else one score with its guards."""
 
+from flygate.gate import tuning
+from flygate.gate.learning.routes import learn_route, may_show_route
 from flygate.gate.request import flags as asked
 from flygate.gate.scoring.certain import CERTAIN_ANSWERS
 from flygate.gate.scoring.evidence import gather
@@ -8,13 +10,13 @@ from flygate.gate.scoring.reasons import Reason
 from flygate.gate.scoring.rulings import REASONS, first_of
 from flygate.gate.scoring.score import add_up, rule_by_score
 from flygate.gate.scoring.terms import Report, new_report, report_at
-from flygate.gate.site.judgement import INSTRUCTIVE, REASON, pack, unpack
+from flygate.gate.site.judgement import INSTRUCTIVE, NEEDS_ASKER, REASON, pack, unpack
 from flygate.gate.site.requests import Request, describe, new_request
 from flygate.gate.site.tables import Tables, site_at
 from flygate.jit import Utf8, entry, step
 
 _find_certain_answer = first_of(CERTAIN_ANSWERS)
-_apply_guards = first_of(GUARDS)
+_apply_guards = first_of(GUARDS, can_be_skipped=True)
 
 
 def reason_of(judgement: int) -> Reason:
@@ -29,24 +31,45 @@ def _weigh(site: Tables, request: Request, pattern: bytes, report: Report) -> No
         request.judgement.oddness = 1.0
 
 
+@step
+def _depends_on_asker(request: Request, report: Report) -> bool:
+    """Who is asking can only help, and it helps no caught client. So most requests' headers need no reading."""
+    if request.is_caught or request.flags & asked.SECRET:
+        return not request.is_caught
+    if request.flags & (asked.MEDIA | asked.COURTESY):
+        return False
+    is_plain = request.judgement.score < tuning.TRUSTED_BELOW and request.judgement.oddness < tuning.DOUBTFUL
+    return not is_plain or report.is_word_list
+
+
 @entry
-def decide(site_address: int, agent: bytes, pattern: Utf8, client: Utf8, flags: int, now: float, out: int) -> int:
-    """The packed judgement. `out` is 0, or the address of a Report to fill in."""
+def decide(
+    site_address: int, agent: bytes, pattern: Utf8, client: Utf8, referer: Utf8, flags: int, now: float, out: int
+) -> int:
+    """The packed judgement, or NEEDS_ASKER. `out` is 0, or the address of a Report to fill in."""
     site = site_at(site_address)
     request = new_request()
     report = report_at(out) if out else new_report()
-    describe(site, request, agent, pattern, client, flags, now)
+    describe(site, request, agent, pattern, client, referer, flags, now)
     unpack(INSTRUCTIVE, request.judgement)
+    request.judgement.is_caught = request.is_caught
+    is_asker_unread = not flags & (asked.ASKER_READ | asked.DRY_RUN)
+    if may_show_route(site, request):
+        if is_asker_unread:
+            return NEEDS_ASKER
+        request.judgement.has_found_route = learn_route(site, request, referer)
     report.is_scored = False
     if not flags & asked.DRY_RUN:  # That brings its own.
         report.compartments = site.lessons
-    if not _find_certain_answer(site, request, report):
-        _weigh(site, request, pattern, report)
-        if not _apply_guards(site, request, report):
-            report.is_scored = True
-            rule_by_score(request, report)
-    elif flags & asked.DRY_RUN:  # An operator sees the evidence even where it did not decide.
+    if _find_certain_answer(site, request, report):
         certain = pack(request.judgement)
-        _weigh(site, request, pattern, report)
+        if flags & asked.DRY_RUN:  # An operator sees the evidence even where it did not decide.
+            _weigh(site, request, pattern, report)
         return certain
+    _weigh(site, request, pattern, report)
+    if is_asker_unread and _depends_on_asker(request, report):
+        return NEEDS_ASKER
+    if not _apply_guards(site, request, report):
+        report.is_scored = True
+        rule_by_score(request, report)
     return pack(request.judgement)

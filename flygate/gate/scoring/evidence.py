@@ -7,16 +7,17 @@ from flygate.brain.vectors import count_bits
 from flygate.gate import tuning
 from flygate.gate.request import flags as asked
 from flygate.gate.request.innate import nose_at, sniff_whiff
-from flygate.gate.request.whiffs import DIRECTORY, SHAPE, TYPE, WORD, new_whiffs, split
+from flygate.gate.request.whiffs import DIRECTORY, DOT, SHAPE, SLASH, TYPE, WORD, new_whiffs, split
 from flygate.gate.scoring.terms import TERM_COUNT, Report, Terms
 from flygate.gate.site.catch_all import is_catch_all
-from flygate.gate.site.clients import Client, clients_at, fading, find_client, section_bit
+from flygate.gate.site.clients import Client, clients_at, fading, find_client, run_of, section_bit
 from flygate.gate.site.likeness import NO_LESSON, recognise
 from flygate.gate.site.plasticity import familiarity, prediction
 from flygate.gate.site.recollection import new_recollection, recollect
 from flygate.gate.site.requests import Request, find_visitor
 from flygate.gate.site.tables import (
     INCIDENTAL,
+    LEAKS,
     SERVED,
     TAUGHT,
     Tables,
@@ -69,23 +70,27 @@ def gather(site: Tables, request: Request, pattern: bytes, report: Report) -> No
     evidence.manages = request.flags & asked.MANAGES != 0
     evidence.unheard_of = growth(site.visits / tuning.SOME_VISITS, _FULL_AGE)
     request.judgement.oddness = type_oddness = own_names = tuning.NEUTRAL_ODDNESS
+    own_words = 0
     if not request.flags & asked.NO_CIRCUIT:
         evidence.agent = request.agent_smell
-        type_oddness, own_names = _smell(site, request, pattern, report)
-    _of_page(site, request, evidence)
-    _of_type(site, request, type_oddness * request.has_ending, evidence)
-    _of_directories(site, request, own_names, report)
+        type_oddness, own_names, own_words = _smell(site, request, pattern, report)
+    _of_page(site, request, report)
+    _of_type(site, request, type_oddness * request.has_ending, report)
+    served_depth = _of_directories(site, request, own_names, report)
+    request.judgement.is_deep = _is_deep(pattern, served_depth, own_words, report)
     _of_client(site, request, report)
+    _of_asker(request, evidence)
 
 
 @step
-def _smell(site: Tables, request: Request, pattern: bytes, report: Report) -> tuple[float, float]:
-    """Returns the oddness of the path's type, and how unlike a probe's its first directory is."""
+def _smell(site: Tables, request: Request, pattern: bytes, report: Report) -> tuple[float, float, int]:
+    """Returns the oddness of the path's type, how unlike a probe's its first directory is, and how many are unlike."""
     evidence = report.evidence
     whiffs = new_whiffs()
     recollection = new_recollection()
     split(pattern, whiffs)
     innate = habituated = strange = type_smell = own_names = 0.0
+    own_words = 0
     for number in range(whiffs.count):
         kind = whiffs.kinds[number]
         odour = sniff_whiff(nose_at(site.nose), whiffs, number)
@@ -96,6 +101,7 @@ def _smell(site: Tables, request: Request, pattern: bytes, report: Report) -> tu
             recollect(recollection, whiffs, number, odour, familiar)
         if kind == DIRECTORY and whiffs.kinds[number - 1] != DIRECTORY:
             own_names = chance(-odour.innate)
+        own_words += kind == DIRECTORY and odour.innate < 0
         if kind in (TYPE, SHAPE):
             type_smell += odour.innate
         elif whiffs.starts[number] < whiffs.ends[number]:
@@ -111,22 +117,20 @@ def _smell(site: Tables, request: Request, pattern: bytes, report: Report) -> tu
         report.lesson, report.likeness, evidence.lessons = recognise(report.compartments, recollection)
     smell_here = innate - tuning.HABITUATION * habituated
     request.judgement.oddness = chance((smell_here - tuning.HALF_ODD) / tuning.ODDNESS_WIDTH)
-    return chance(type_smell), own_names
+    return chance(type_smell), own_names, own_words
 
 
 @step
-def _of_page(site: Tables, request: Request, evidence: Terms) -> None:
+def _of_page(site: Tables, request: Request, report: Report) -> None:
     """What the site has answered for this very path."""
     page = find_name(site, request.keys.page, request.now)
-    probe = find_probe(site, request.keys.page, request.now)
-    if page_marks(page, request.now) & SERVED and not is_catch_all(site, page.size, site.live_echo):
-        if is_exposed(page):
-            evidence.exposed = 1
-        else:
-            evidence.served_before = growth(page.innocents, tuning.MOST_READERS)
-    evidence.refused_before = growth(probe.refusals, tuning.MOST_REFUSALS)
-    # They ask for a real login too.
-    evidence.scanners_ask = growth(probe.scanners, tuning.MOST_SCANNERS) * (1 - evidence.own_word)
+    marks = page_marks(page, request.now)
+    was_served = marks & SERVED != 0 and not is_catch_all(site, page.size, site.live_echo)
+    report.is_exposed = marks & LEAKS != 0 or (was_served and is_exposed(page))
+    if was_served and not (report.is_exposed and page.scanners):
+        report.evidence.served_before = growth(page.innocents, tuning.MOST_READERS)
+    refusals = find_probe(site, request.keys.page, request.now).refusals
+    report.evidence.refused_before = growth(refusals, tuning.MOST_REFUSALS)
 
 
 @step
@@ -137,23 +141,20 @@ def _other_pages(site: Tables, request: Request, key: int) -> int:
 
 
 @step
-def _of_type(site: Tables, request: Request, type_oddness: float, evidence: Terms) -> None:
+def _of_type(site: Tables, request: Request, type_oddness: float, report: Report) -> None:
     """What the site has answered for this type of file."""
+    evidence = report.evidence
     is_served = _other_pages(site, request, request.keys.type) > 0
+    report.is_foreign_type = request.has_ending and not is_served
     if is_served or evidence.served_before:
         evidence.refused_type = 0
-    # An older site has shown its own scripts, so that its stack no longer speaks for a new one.
-    telling = type_oddness * (1 - maturity(evidence))
-    if is_served:
-        evidence.served_type = telling
-    elif request.has_ending:
-        evidence.foreign_type = min(site.visits / tuning.SOME_VISITS, 1)
-        evidence.foreign_stack = evidence.foreign_type * telling
+    if is_served:  # An older site has shown its own scripts, so that its stack no longer speaks for a new one.
+        evidence.served_type = type_oddness * (1 - maturity(evidence))
 
 
 @step
-def _of_directories(site: Tables, request: Request, own_names: float, report: Report) -> None:
-    """What the site has served in the directories above the path."""
+def _of_directories(site: Tables, request: Request, own_names: float, report: Report) -> int:
+    """What the site has served in the directories above the path. Returns in how many of them it has."""
     keys = request.keys
     evidence = report.evidence
     served_depth = types = in_section = 0
@@ -180,6 +181,22 @@ def _of_directories(site: Tables, request: Request, own_names: float, report: Re
     elif keys.depth:
         evidence.new_section = maturity(evidence)
         evidence.misplaced = evidence.own_word
+    return served_depth
+
+
+@step
+def _is_deep(pattern: bytes, served_depth: int, own_words: int, report: Report) -> bool:
+    """Not among uploads or media, where scanners do look. `own_words` directories smell of no probe."""
+    if not own_words or (served_depth and not report.is_among_pages):
+        return False
+    depth = -1
+    for at in range(len(pattern)):
+        if pattern[at] == DOT and pattern[at - 1] == SLASH:  # What lies in `.git/` is the same everywhere.
+            break
+        depth += pattern[at] == SLASH
+    if served_depth >= tuning.DEEP_IN_SERVED:
+        return depth >= tuning.DEEP
+    return depth > tuning.DEEP and own_words >= tuning.DEEP_OWN_WORDS
 
 
 @step
@@ -197,16 +214,25 @@ def _of_client(site: Tables, request: Request, report: Report) -> None:
     evidence.probing = growth(report.probing, tuning.MOST_PROBES)
     evidence.history = growth(history - excused, tuning.MOST_PROBES)
     evidence.breadth = growth(brief * visitor.breadth - 1, tuning.MOST_SECTIONS)
-    evidence.streak = growth(brief * visitor.streak, tuning.MOST_SECTIONS)
     evidence.reading = growth(report.reading, tuning.MAX_READING)
     section = section_bit(request.keys.section)
-    evidence.read_here = visitor.read_sections & section != 0 and report.reading > tuning.READS_HERE
     if visitor.missed_sections == section and request.keys.depth:
-        evidence.persistence = evidence.streak
+        evidence.persistence = growth(report.misses, tuning.MOST_SECTIONS)
+    report.is_word_list = run_of(visitor, request.now) >= tuning.WORD_LIST
     clients = clients_at(site.clients)
     address = find_client(clients, request.address)
     evidence.neighbours, evidence.neighbours_now = _of_others(address, history, report.probing, request.now)
     evidence.namesakes = _of_others(find_client(clients, request.agent), history, report.probing, request.now)[0]
+
+
+@step
+def _of_asker(request: Request, evidence: Terms) -> None:
+    """Any of it can be forged, so none speaks for a client that has been caught."""
+    if request.is_caught or request.flags & asked.NEVER_INVITED:
+        return
+    evidence.followed = request.is_followed
+    evidence.signed_in = request.flags & asked.SIGNED_IN != 0
+    evidence.unguessable = request.judgement.is_deep or request.flags & asked.HAS_TOKEN != 0
 
 
 @step

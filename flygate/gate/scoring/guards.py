@@ -4,7 +4,7 @@ from flygate.gate import tuning
 from flygate.gate.request import flags as asked
 from flygate.gate.scoring.reasons import Reason
 from flygate.gate.scoring.rulings import allow, deny, number_of
-from flygate.gate.scoring.score import FAMILIAR, LOOKALIKE, SECRET, let_in
+from flygate.gate.scoring.score import FAMILIAR, LOOKALIKE, SECRET, SMELL, let_in
 from flygate.gate.scoring.terms import Report
 from flygate.gate.site.clients import REFUSED_BY_GATE, is_remembered, tag_of
 from flygate.gate.site.requests import Request, find_visitor
@@ -14,7 +14,28 @@ from flygate.jit import step
 REWARDED = number_of(Reason.REWARDED)
 EXPOSURE = number_of(Reason.EXPOSURE)
 TRIAL = number_of(Reason.TRIAL)
+INVITED = number_of(Reason.INVITED)
+SIGNED_IN = number_of(Reason.SIGNED_IN)
+WORD_LIST = number_of(Reason.WORD_LIST)
 _NEVER_SPARED = asked.SECRET | asked.CROOKED
+
+
+@step
+def spare_invited_secret(site: Tables, request: Request, report: Report) -> bool:
+    """A file that the site links to, or that nobody could guess at, is none of a scanner's finds whatever its name."""
+    if not request.flags & asked.SECRET or request.is_caught or request.flags & asked.NEVER_INVITED:
+        return False
+    is_invited = report.evidence.followed or report.evidence.unguessable or request.flags & asked.LINKED
+    return bool(is_invited) and allow(request, INVITED, False)
+
+
+@step
+def try_secret_if_signed_in(site: Tables, request: Request, report: Report) -> bool:
+    """Anybody can send a cookie, so the answer is withheld unless the app refuses it without one."""
+    if not request.flags & asked.SECRET or not report.evidence.signed_in or request.flags & asked.CANNOT_WITHHOLD:
+        return False
+    request.judgement.is_provisional = True
+    return allow(request, SIGNED_IN, False)
 
 
 @step
@@ -26,14 +47,14 @@ def deny_secret(site: Tables, request: Request, report: Report) -> bool:
 
 @step
 def _may_be_no_secret(request: Request, report: Report) -> bool:
-    """The name may be a download's, a wiki page's or an upload's. Then the score decides."""
+    """The name may be a download's, a wiki page's or an upload's, where no Referer is sent. Then the score decides."""
     flags = request.flags
-    if flags & asked.CROOKED or report.probing >= tuning.CAUGHT:
+    if flags & asked.CROOKED or request.is_caught:
         return False
     if flags & asked.MANAGES:  # It fetches nothing.
         return not flags & asked.CANNOT_WITHHOLD
     is_reader = report.reading >= tuning.READER
-    reads_here = is_reader and report.evidence.read_here and report.is_among_pages
+    reads_here = is_reader and report.is_among_pages
     if flags & asked.LEAKING_KIND:
         is_offered = flags & asked.SAMPLE and (is_reader or report.is_among_pages)
         return bool(request.keys.depth and (is_offered or reads_here or flags & asked.HEAD))
@@ -66,10 +87,41 @@ def allow_harmless_file(site: Tables, request: Request, report: Report) -> bool:
 
 @step
 def deny_exposure_to_scanner(site: Tables, request: Request, report: Report) -> bool:
-    """A scanner never gets what the site has served to scanners."""
-    if report.evidence.exposed and report.probing >= tuning.CAUGHT and not request.flags & asked.BLIND:
+    """A caught scanner never gets what the site serves by mistake."""
+    if report.is_exposed and request.is_caught and not request.flags & asked.BLIND:
         return deny(request, EXPOSURE, True)
     return False
+
+
+@step
+def deny_climbing(site: Tables, request: Request, report: Report) -> bool:
+    """Web servers refuse a path that leads above their root, so no reader was ever served one."""
+    return request.flags & asked.CLIMBS != 0 and deny(request, SMELL, True)
+
+
+@step
+def spare_follower(site: Tables, request: Request, report: Report) -> bool:
+    """The site's own links always work."""
+    if not report.evidence.followed:
+        return False
+    report.is_scored = True
+    return let_in(request, report) if request.judgement.score <= 0 else allow(request, INVITED, False)
+
+
+@step
+def deny_word_list(site: Tables, request: Request, report: Report) -> bool:
+    """Plain words smell of nothing, so only their number gives such a scan away."""
+    return report.is_word_list and not request.flags & asked.BLIND and deny(request, WORD_LIST, True)
+
+
+@step
+def spare_signed_in(site: Tables, request: Request, report: Report) -> bool:
+    """The inside of an app is full of odd names. At the top level, a plain probe is still left to the score."""
+    is_top_probe = not request.keys.depth and request.judgement.oddness > tuning.PLAIN_PROBE
+    if not report.evidence.signed_in or is_top_probe or request.judgement.score <= 0:
+        return False
+    report.is_scored = True
+    return allow(request, SIGNED_IN, False)
 
 
 @step
@@ -108,9 +160,7 @@ def spare_while_blind(site: Tables, request: Request, report: Report) -> bool:
 @step
 def try_again_for_client(site: Tables, request: Request, report: Report) -> bool:
     """A denial never feeds itself: a client that only asks again gets the site's own answer."""
-    if not _may_have_trial(site, request, report) or not _was_denied_this(site, request):
-        return False
-    return request.now >= find_visitor(site, request).retry_at and allow(request, TRIAL, False)
+    return _may_have_trial(site, request, report) and _was_denied_this(site, request) and allow(request, TRIAL, False)
 
 
 @step
@@ -121,9 +171,9 @@ def try_doubted_section(site: Tables, request: Request, report: Report) -> bool:
     evidence = report.evidence
     section = find_probe(site, request.keys.section, request.now)
     is_clean = report.probing < tuning.SLIGHT and evidence.agent < tuning.SCANNERS_AGENT
-    if section.doubts < tuning.DOUBTS_BEFORE_A_TRIAL or evidence.exposed or not is_clean:
+    if section.doubts < tuning.DOUBTS_BEFORE_A_TRIAL or report.is_exposed or not is_clean:
         return False
-    is_notorious = find_probe(site, request.keys.page, request.now).scanners > 0 or evidence.smell >= tuning.STRONGEST
+    is_notorious = evidence.smell >= tuning.STRONGEST
     if request.judgement.score >= (tuning.SURE if is_notorious else tuning.VERY_SURE):
         return False
     if not request.flags & asked.DRY_RUN:
@@ -141,7 +191,9 @@ def _may_have_trial(site: Tables, request: Request, report: Report) -> bool:
     """Not for a scanner, and not for a path that the site has refused lately."""
     if request.judgement.score <= 0 or request.flags & _NEVER_SPARED:
         return False
-    if find_visitor(site, request).history > tuning.FEW_PROBES or report.evidence.neighbours > tuning.BUSY_NEIGHBOURS:
+    visitor = find_visitor(site, request)
+    is_scanner = visitor.history > tuning.FEW_PROBES or visitor.has_asked_for_secret
+    if is_scanner or report.evidence.neighbours > tuning.BUSY_NEIGHBOURS:
         return False
     probe = find_probe(site, request.keys.page, request.now)
     refusal_lasts = min(tuning.REFUSAL_LASTS * tuning.LONGER_EACH_TIME ** (probe.refusals - 1), tuning.LONGEST_REFUSAL)
@@ -149,10 +201,16 @@ def _may_have_trial(site: Tables, request: Request, report: Report) -> bool:
 
 
 GUARDS = (
+    spare_invited_secret,
+    try_secret_if_signed_in,
     deny_secret,
     follow_lesson,
     allow_harmless_file,
     deny_exposure_to_scanner,
+    deny_climbing,
+    spare_follower,
+    deny_word_list,
+    spare_signed_in,
     spare_reader,
     spare_plain_page,
     spare_after_one_miss,

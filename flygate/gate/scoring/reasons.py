@@ -18,6 +18,9 @@ class Reason(enum.StrEnum):
     EXPOSURE = "exposure"
     KNOWN_PAGE = "known-page"
     LOOKALIKE = "lookalike"
+    INVITED = "invited"
+    WORD_LIST = "word-list"
+    SIGNED_IN = "signed-in"
     READER = "reader"
     FOREIGN_STACK = "foreign-stack"
     SMELL = "smell"
@@ -28,6 +31,7 @@ class Reason(enum.StrEnum):
     UNREMARKABLE = "unremarkable"
     CONTINUED = "continued"
     TRUE_ROBOT = "true-robot"
+    GUESSING = "password-guessing"
 
     @property
     def sentence(self) -> str:
@@ -45,12 +49,15 @@ _SENTENCES = {
     Reason.SECRET: "The path names a file that no site should publish, such as passwords or keys.",
     Reason.ALLOWED_PATH: "The path is under a prefix in your `allow` list.",
     Reason.USER_CONTENT: "The path is where your users choose the names, so its name says nothing.",
-    Reason.EXPOSURE: "Your site has served this file to scanners, probably by mistake.",
+    Reason.EXPOSURE: "Your site seems to serve this file by mistake, and the visitor was caught scanning.",
     Reason.KNOWN_PAGE: "Your site is known to serve this page.",
     Reason.LOOKALIKE: "The path closely resembles one that you told the gate to deny.",
+    Reason.INVITED: "The visitor followed a link on your site, or had an address that nobody could guess.",
+    Reason.WORD_LIST: "The visitor had tried a long list of names, and your site is not known to have this page.",
+    Reason.SIGNED_IN: "The visitor sent a cookie, a password or a token, and has not been caught scanning.",
     Reason.READER: "The visitor has been reading your site.",
     Reason.FOREIGN_STACK: "The path belongs to software that your site does not run.",
-    Reason.SMELL: "The path resembles what scanners ask for, and not your site's pages.",
+    Reason.SMELL: "The path, or the program that asked, is like a scanner's and unlike your readers'.",
     Reason.DOUBTED: "The visitor had asked for things that do not exist, and this looked like another guess.",
     Reason.SUSPECT: "The visitor was caught scanning, and your site is not known to have this page.",
     Reason.FAMILIAR: "The path resembles your site's pages, or is a file that any program may ask for.",
@@ -58,10 +65,13 @@ _SENTENCES = {
     Reason.UNREMARKABLE: "Too little spoke against this request.",
     Reason.CONTINUED: "The gate would have denied this on a guess, but the visitor had pressed Continue.",
     Reason.TRUE_ROBOT: "The gate would have denied this on a guess, but the address proves a known robot's name.",
+    Reason.GUESSING: "The visitor kept failing to sign in here, and must wait. The rest of the site stays open to it.",
 }
-GUESSES = frozenset({Reason.LOOKALIKE, Reason.FOREIGN_STACK, Reason.SMELL, Reason.DOUBTED, Reason.SUSPECT})
+GUESSES = frozenset(
+    {Reason.LOOKALIKE, Reason.FOREIGN_STACK, Reason.SMELL, Reason.DOUBTED, Reason.SUSPECT, Reason.WORD_LIST}
+)
 PASS_LASTS = 4 * 3600  # How long one press of Continue lifts guesses.
 PUNISHMENTS = frozenset({Reason.PUNISHED, Reason.PUNISHED_ROBOT, Reason.PUNISHED_CLIENT})
-DENIALS = GUESSES | PUNISHMENTS | {Reason.TOO_LONG, Reason.SECRET, Reason.EXPOSURE}
+DENIALS = GUESSES | PUNISHMENTS | {Reason.TOO_LONG, Reason.SECRET, Reason.EXPOSURE, Reason.GUESSING}
 HARMLESS = frozenset({Reason.READER, Reason.FAMILIAR, Reason.UNREMARKABLE})  # By a low score, or by a guard.
-SCORED = GUESSES | HARMLESS | {Reason.TRIAL, Reason.CONTINUED, Reason.TRUE_ROBOT}
+SCORED = GUESSES | HARMLESS | {Reason.INVITED, Reason.SIGNED_IN, Reason.TRIAL, Reason.CONTINUED, Reason.TRUE_ROBOT}

@@ -30,15 +30,22 @@ def deny(request: Request, reason: int, is_held_against_client: bool) -> bool:
     return True
 
 
-def first_of(rules: Sequence[Rule]) -> Rule:
+@step
+def _never_rule(site: Tables, request: Request, report: Report) -> bool:
+    return False
+
+
+def first_of(rules: Sequence[Rule], can_be_skipped: bool = False, place: int = 0) -> Rule:
     """One step that tries these in order, since a kernel cannot loop over functions."""
-    if len(rules) == 1:
-        return rules[0]
-    first = rules[0]
-    rest = first_of(rules[1:])
+    if place == len(rules):
+        return _never_rule
+    first = rules[place]
+    rest = first_of(rules, can_be_skipped, place + 1)
+    bit = can_be_skipped << place
 
     @step
     def try_in_order(site: Tables, request: Request, report: Report) -> bool:
-        return first(site, request, report) or rest(site, request, report)
+        is_skipped = site.skipped_guards & bit
+        return (not is_skipped and first(site, request, report)) or rest(site, request, report)
 
     return try_in_order

@@ -63,18 +63,20 @@ def rule_by_score(request: Request, report: Report) -> bool:
         return deny(request, SECRET, True)
     if score <= report.shares.lessons:  # Undoing the lesson must undo all that it did.
         return deny(request, LOOKALIKE, False)
-    return deny(request, _main_reason(score, report), True)
+    return deny(request, _main_reason(request, report), True)
 
 
 @step
-def _main_reason(score: float, report: Report) -> int:
-    evidence = report.evidence
-    if report.probing >= tuning.CAUGHT:
-        return SUSPECT
-    by_client = 0.0
-    for term in range(FIRST_CLIENT_TERM, TERM_COUNT):
-        by_client += report.shares.values[term]
-    if score <= by_client:
-        return DOUBTED
-    is_foreign = evidence.foreign_type and evidence.type_alone > 0 and evidence.unheard_of > 1
+def _main_reason(request: Request, report: Report) -> int:
+    """It names the client if the client's terms together outweigh any other."""
+    by_client = largest_other = 0.0
+    for term in range(TERM_COUNT):
+        share = report.shares.values[term]
+        if term >= FIRST_CLIENT_TERM:
+            by_client += max(share, 0)
+        else:
+            largest_other = max(largest_other, share)
+    if by_client > largest_other:
+        return SUSPECT if request.is_caught else DOUBTED
+    is_foreign = report.is_foreign_type and report.evidence.type_alone > 0 and report.evidence.unheard_of > 1
     return FOREIGN_STACK if is_foreign else SMELL

@@ -33,8 +33,6 @@ PATH_TERMS = (
 )
 SITE_TERMS = (
     Term("unheard_of", AGAINST, "The site has had many visits, and no reader is known to want this path"),
-    Term("foreign_type", AGAINST, "The site has never served this type of file"),
-    Term("foreign_stack", AGAINST, "The site shows no sign of running this software"),
     Term("refused_type", AGAINST, "The site has refused this type of file, and never served it"),
     Term("served_type", FOR, "The site serves this type of file"),
     Term("new_section", AGAINST, "The site has served nothing in this section"),
@@ -46,21 +44,20 @@ SITE_TERMS = (
     Term("variety", FOR, "The section serves many types of file"),
     Term("out_of_place", AGAINST, "The section serves many files, and none of this type"),
     Term("served_before", FOR, "The site has served this path to clients that were not probing"),
-    Term("exposed", AGAINST, "The site has served this path to scanners"),
     Term("refused_before", AGAINST, "The site has refused this path"),
-    Term("scanners_ask", AGAINST, "Scanners have asked for this path"),
 )
 CLIENT_TERMS = (
     Term("probing", AGAINST, "The client's recent misses smelled of probes"),
     Term("breadth", AGAINST, "The client has missed in unrelated sections"),
-    Term("streak", AGAINST, "The client has missed since its last page"),
     Term("history", AGAINST, "The client has probed in the last days"),
     Term("neighbours", AGAINST, "Other User-Agents at this address have probed, and few read there"),
     Term("neighbours_now", AGAINST, "Other User-Agents at this address are probing now"),
     Term("namesakes", AGAINST, "Other addresses have probed with this User-Agent, and few read with it"),
     Term("reading", FOR, "The client has been reading"),
-    Term("read_here", FOR, "The client has been served in this section"),
     Term("persistence", FOR, "The client keeps to one section, as programs do"),
+    Term("followed", FOR, "The client followed a link on a page that it was served"),
+    Term("signed_in", FOR, "The client sends a cookie, a password or a token"),
+    Term("unguessable", FOR, "The address has a long random token, or lies deep in the site's own directories"),
 )
 TERMS = (*PATH_TERMS, *SITE_TERMS, *CLIENT_TERMS)
 NAMES = tuple(term.name for term in TERMS)
@@ -107,7 +104,10 @@ class Report(Record):
     misses: F4
     compartments: I8  # The address of the lessons that count.
     lesson: I4  # The number of the nearest one.
-    is_scored: Flag  # No guard came before the score.
+    is_scored: Flag  # Training may learn from it: no guard on the path came before the score.
+    is_word_list: Flag
+    is_exposed: Flag
+    is_foreign_type: Flag  # The site has served no file of this type.
     is_among_pages: Flag  # Its section serves more than media and uploads.
 
 

@@ -3,22 +3,26 @@
 import functools
 import os
 import random
-from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 import msgspec
 
+from flygate.gate.request import flags as asked
+from flygate.gate.request.asker import Asker, has_token, read_asker
+from flygate.gate.request.asker import Headers as Headers
 from flygate.gate.scoring.reasons import DENIALS, GUESSES, HARMLESS, SCORED, Reason
+from flygate.gate.site.judgement import CAUGHT, DEEP, score_in
 from flygate.masking import mask_path
 
-Headers = Iterable[tuple[bytes, bytes]]
+ID_BYTES = 5
+MAX_SHOWN_PATHS = 2048
 
 # Not `secrets`: a system call would hand the interpreter to the learning thread in the middle of a request.
 _ids = random.Random()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_ids.seed)
 
-shown_path = functools.lru_cache(maxsize=2048)(mask_path)
+shown_path = functools.lru_cache(MAX_SHOWN_PATHS)(mask_path)
 
 
 class Finding(NamedTuple):
@@ -39,13 +43,14 @@ class Origin(Protocol):
     name: str
 
     def visitor_key(self, client: str, user_agent: str) -> str: ...
-    def score_of(self, judgement: int) -> float: ...
+    def has_followed(self, verdict: "Verdict", referer: str) -> bool: ...
     def nearest_lesson(self, pattern: str) -> str | None: ...
 
 
-class Verdict(msgspec.Struct, eq=False, gc=False):
+class Verdict(msgspec.Struct, eq=False):
     """`denied` is the judgement. In shadow mode the request reaches the app all the same."""
 
+    target: str  # As it was given, with its query. It is never stored.
     pattern: str
     client: str  # The address. It is never stored.
     user_agent: str
@@ -56,7 +61,7 @@ class Verdict(msgspec.Struct, eq=False, gc=False):
     # The defaults are those of a known page for a settled reader, which is most requests.
     reason: Reason = Reason.KNOWN_PAGE
     denied: bool = False
-    instructive: bool = False  # Whether the app's answer could teach anything.
+    instructive: bool = False  # Whether the gate needs to see the app's answer.
     html_only: bool = False  # The path names a secret, so the answer is to be withheld if it is the file itself.
     judgement: int = 0
     # As the kernels take them: the User-Agent, the address and the rest of the request.
@@ -65,6 +70,9 @@ class Verdict(msgspec.Struct, eq=False, gc=False):
     flags: int = 0
     finding: Finding | None = None
     enforced: bool = False  # Denied while the mode was `enforce`.
+    retry_after: int = 0  # Seconds for which a password guesser is held.
+    sign_in_watched: bool = False  # The answer may be a failure to sign in.
+    _asker: Asker | None = None
     _id: str = ""
 
     @property
@@ -81,7 +89,54 @@ class Verdict(msgspec.Struct, eq=False, gc=False):
     def score(self) -> float | None:
         """The gate denies above 0. None for a certain answer."""
         is_scored = self.reason in SCORED or (self.reason is Reason.REWARDED and not self.finding)
-        return self.origin.score_of(self.judgement) if is_scored and self.judgement else None
+        return score_in(self.judgement) if is_scored and self.judgement else None
+
+    # Who is asking. The headers are read only when somebody wants to know.
+
+    @property
+    def asker(self) -> Asker:
+        if self._asker is None:
+            self._asker = read_asker(self.headers)
+        return self._asker
+
+    @property
+    def followed(self) -> bool:
+        """Its Referer is a page of this site that the client was served."""
+        referer = self.asker.referer
+        return bool(referer) and self.origin.has_followed(self, referer)
+
+    @property
+    def signed_in(self) -> bool:
+        """It has a cookie, a password or a token. Only the app knows whether that is any good."""
+        return bool(self.asker.flags & asked.SIGNED_IN)
+
+    @property
+    def embedded(self) -> bool:
+        """Another site's page may have made this browser ask, so the request is not the client's doing."""
+        return bool(self.asker.flags & asked.BLAMELESS)
+
+    @property
+    def unguessable(self) -> bool:
+        """It has a long random token, or lies deep in directories of the site's own."""
+        return bool(self.judgement & DEEP) or has_token(self.target)
+
+    @property
+    def caught(self) -> bool:
+        """The client had been caught scanning before this request."""
+        return bool(self.judgement & CAUGHT)
+
+    @property
+    def names_secret(self) -> bool:
+        return bool(self.flags & asked.SECRET)
+
+    @property
+    def invited(self) -> bool:
+        """Whether it may have an answer that is a secret."""
+        if self.caught or self.flags & asked.NEVER_INVITED:
+            return False
+        return bool(self.flags & asked.LINKED) or self.followed or self.unguessable
+
+    # For reports.
 
     @property
     def shown_path(self) -> str:
@@ -117,11 +172,13 @@ class Verdict(msgspec.Struct, eq=False, gc=False):
     def id(self) -> str:
         """A random reference that a denied reader can quote."""
         if not self._id:
-            self._id = _ids.getrandbits(40).to_bytes(5).hex()
+            self._id = _ids.randbytes(ID_BYTES).hex()
         return self._id
 
     def overrule(self, finding: Finding) -> None:
-        self.finding, self.reason, self.denied = finding, finding.reason, finding.denied
+        self.finding = finding
+        self.reason = finding.reason
+        self.denied = finding.denied
 
     def __repr__(self) -> str:
         return f"<Verdict {'deny' if self.denied else 'allow'} {self.pattern!r}: {self.reason}>"

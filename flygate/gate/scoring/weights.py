@@ -19,6 +19,8 @@ from flygate.gate.scoring.terms import KNOT_COUNT, NAMES
 from flygate.shipped import shipped
 
 FORMAT = "flygate weights 1"
+_OF_EVERY_RELEASE = {"base", "smell", "lessons"}
+DECIMALS = 3  # Of a term's weight.
 MAX_BYTES = 4 << 20  # Packed or unpacked.
 
 
@@ -49,9 +51,7 @@ def load_weights(path: str | os.PathLike[str]) -> Weights:
                 raise ValueError(f"its format is not {FORMAT!r}")
             innate = np.frombuffer(archive.read("innate"), "<i2").reshape(INNATE_MBONS, CELLS)
             terms = {name: values for name, *values in map(str.split, archive.read("terms").decode().splitlines())}
-        values = np.array(list(terms.values()), np.float32)
-        if tuple(terms) != NAMES or values.shape[1:] != (KNOT_COUNT,) or not np.isfinite(values).all():
-            raise ValueError(f"it needs {KNOT_COUNT} finite weights for each of this version's terms")
+        values = _values_of(terms)
     except (zipfile.BadZipFile, KeyError, zlib.error, EOFError, RuntimeError):
         raise InputError(
             f"cannot load the weights {path}: it is damaged, or not from `flygate circuit train`"
@@ -59,6 +59,15 @@ def load_weights(path: str | os.PathLike[str]) -> Weights:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot load the weights {path}: {getattr(error, 'strerror', None) or error}") from None
     return Weights(innate, values)
+
+
+def _values_of(terms: dict[str, list[str]]) -> NDArray[np.float32]:
+    """Another release's file may have terms that are gone, and lack new ones. Those get the shipped weights."""
+    given = np.array(list(terms.values()), np.float32)
+    is_sound = given.shape[1:] == (KNOT_COUNT,) and np.isfinite(given).all()
+    if not is_sound or not terms.keys() >= _OF_EVERY_RELEASE:
+        raise ValueError(f"it needs {KNOT_COUNT} finite weights for each term")
+    return np.array([terms.get(name) or shipped_weights().terms[name] for name in NAMES], np.float32)
 
 
 def check_output(path: Path) -> None:
@@ -74,7 +83,8 @@ def check_output(path: Path) -> None:
 
 def save_weights(weights: Weights, path: Path) -> None:
     check_output(path)
-    terms = "".join("{} {:.3f} {:.3f} {:.3f}\n".format(name, *values) for name, values in weights.terms.items())
+    lines = [[name, *(f"{value:.{DECIMALS}f}" for value in values)] for name, values in weights.terms.items()]
+    terms = "".join(" ".join(line) + "\n" for line in lines)
     data = io.BytesIO()
     innate = weights.innate.astype("<i2").tobytes()
     with zipfile.ZipFile(data, "w") as archive:

@@ -8,7 +8,7 @@ Only kernels change records, under the interpreter's lock, so requests and the b
 import math
 from typing import Annotated
 
-from flygate.brain.blocks import F4, F8, I8, U2, U4, Array, Flag, Record, address_of, as_f4, prefetch, record_at
+from flygate.brain.blocks import F4, F8, I8, U1, U2, U4, Array, Flag, Record, address_of, as_f4, prefetch, record_at
 from flygate.brain.nose import digest, scramble
 from flygate.gate import tuning
 from flygate.gate.request.innate import CACHE_LINE
@@ -17,30 +17,43 @@ from flygate.jit import step
 WAYS = 4
 BUCKETS = 1 << 14
 SLOTS = WAYS * BUCKETS
-MAX_NEWS = 1024
+MAX_NEWS = 4096
 REFUSED_BY_GATE = 1  # The lowest bit of a missed tag, which is clear where the site refused.
 PROBING_LEVELS = 7  # The bits of `announced` that stand for probes.
 SETTLED_LEVEL = 8
+WORD_LIST_LEVEL = 16
+MISSES_KEPT = 8
+TREES_KEPT = 4
+ODDNESS_STEPS = 255
 
 
 class Client(Record):
+    """Two cache lines."""
+
     time: F8  # As of which the sums stand.
     address: I8
-    served_at: F8  # Of an address: when it was last served something that scanners do not ask for.
-    retry_at: F8  # From when asking again for what the gate refused is a retry, and not part of one burst.
+    pages: I8  # A Bloom filter of the pages that it was served. A keen reader's holds nearly all.
+    reader: I8  # Of an address: the visitor that was last served something that scanners do not ask for.
+    read_at: U4  # When that was.
+    others_read_at: U4  # The same for other visitors there.
+    told_at: U4  # The `read_at` that the ledger holds.
     probing: F4  # Misses and denials, each weighed by its smell.
     misses: F4  # Their number.
     breadth: F4  # The number of sections that they fell in.
-    streak: F4  # Misses since the last page.
+    run: F4  # Misses of short names in the last minutes, less several for each page.
     history: F4  # Like `probing`, but it lasts for days, as does `reading`.
     reading: F4
     missed_sections: U4  # One bit for each section, by its hash.
-    read_sections: U4
-    missed: Annotated[Array, "u2", 8]  # Tags of patterns, newest first, so that a repeat adds nothing.
+    missed: Annotated[Array, "u2", MISSES_KEPT]  # Tags of patterns, newest first, so that a repeat adds nothing.
+    missed_oddness: Annotated[Array, "u1", MISSES_KEPT]
     read: Annotated[Array, "u2", 4]
-    written: Annotated[Array, "u4", 4]  # Trees where the site has accepted its writes.
-    announced: U2  # The level that the other workers have been told.
+    written: Annotated[Array, "u4", TREES_KEPT]  # Trees where the site has accepted its writes.
+    missed_page: U2  # The tag of a page that answered 404, until the client's next style or script.
+    untold: U1  # The newest misses, which the other workers have not been told.
+    announced: U1  # The level that they have been told.
     is_watched: Flag  # It was served something odd, and what it does next will show whether rightly.
+    is_browser: Flag  # It has loaded a style or a script.
+    has_asked_for_secret: Flag
 
 
 class Clients(Record):
@@ -110,6 +123,18 @@ def fading(since: float, now: float) -> tuple[float, float]:
 
 
 @step
+def run_of(client: Client, now: float) -> float:
+    return client.run * 0.5 ** as_f4(abs(now - client.time) / tuning.RUN_HALF_LIFE) if client.run else 0.0
+
+
+@step
+def has_been_caught(clients: Clients, key: int, now: float) -> bool:
+    """In the last days."""
+    client = find_client(clients, key)
+    return key != 0 and client.history * fading(client.time, now)[1] >= tuning.CAUGHT
+
+
+@step
 def open_client(clients: Clients, key: int, address: int, now: float) -> Client:
     """The record as of now, to add to."""
     slot = slot_of(clients, key)
@@ -146,13 +171,15 @@ def _fade(client: Client, now: float) -> None:
     client.probing *= brief
     client.misses *= brief
     client.breadth *= brief
-    client.streak *= brief
+    client.run = run_of(client, now)
     client.history *= long
     client.reading *= long
     if client.misses < tuning.SLIGHT:
         client.missed_sections = 0
     if client.reading < tuning.SLIGHT:
         forget_tags(client.read)
+    if client.history < tuning.SLIGHT:
+        client.has_asked_for_secret = False
     client.time = now
 
 
@@ -194,22 +221,33 @@ def section_bit(key: int) -> int:
 
 
 @step
-def add_miss(client: Client, oddness: float, count: float, section: int) -> None:
+def page_bits(key: int) -> int:
+    return 1 << (key >> 8 & 63) | 1 << (key >> 14 & 63)
+
+
+@step
+def has_missed(client: Client, tag: int) -> bool:
+    """Whether the gate or the site refused it."""
+    return is_remembered(client.missed, tag & ~REFUSED_BY_GATE) or is_remembered(client.missed, tag | REFUSED_BY_GATE)
+
+
+@step
+def add_miss(client: Client, tag: int, oddness: float, count: float, section: int) -> None:
+    remember(client.missed, tag)
+    remember(client.missed_oddness, round(oddness * ODDNESS_STEPS))
+    client.untold = min(client.untold + 1, MISSES_KEPT)
     client.probing = min(client.probing + oddness, tuning.MAX_SUM)
     client.history = min(client.history + oddness, tuning.MAX_SUM)
     client.misses = min(client.misses + 1, tuning.MAX_SUM)
-    client.streak = min(client.streak + count, tuning.MAX_SUM)
     if not client.missed_sections & section:
         client.breadth = min(client.breadth + count, tuning.MAX_SUM)
         client.missed_sections |= section
 
 
 @step
-def add_reading(client: Client, credit: float, ceiling: float, section: int) -> None:
-    """A page does not clear a record: only the streak ends."""
+def add_reading(client: Client, credit: float, ceiling: float) -> None:
+    """A page does not clear a record."""
     client.reading = max(client.reading, min(client.reading + credit, ceiling))
-    client.streak *= 1 - credit
-    client.read_sections |= section
 
 
 @step
@@ -217,7 +255,8 @@ def level_of(client: Client) -> int:
     probes = int(min(client.probing + tuning.NEWS_ROUNDING, tuning.NEWS_LEVELS))
     is_heavy = client.probing > tuning.HEAVY_PROBING
     is_settled = client.reading >= tuning.SETTLED
-    return probes + is_heavy + SETTLED_LEVEL * is_settled
+    is_word_list = client.run >= tuning.WORD_LIST
+    return probes + is_heavy + SETTLED_LEVEL * is_settled + WORD_LIST_LEVEL * is_word_list
 
 
 @step

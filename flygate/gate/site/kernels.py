@@ -6,6 +6,7 @@ from flygate.gate.site.keys import Keys, find_keys
 from flygate.gate.site.likeness import recall
 from flygate.gate.site.pages import add_page, retract_page
 from flygate.gate.site.plasticity import prediction, teach_refused
+from flygate.gate.site.requests import describe, new_request
 from flygate.gate.site.tables import (
     MANY_ASKERS,
     MAX_COUNT,
@@ -99,6 +100,13 @@ def change(site_address: int, action: int, pattern: Utf8, given: int, teaches: f
     else:
         _restore_page(site, pattern, state, teaches, now)
     return False
+
+
+@entry
+def is_followed(site_address: int, agent: bytes, pattern: Utf8, client: Utf8, referer: Utf8, now: float) -> bool:
+    request = new_request()
+    describe(site_at(site_address), request, agent, pattern, client, referer, 0, now)
+    return request.is_followed
 
 
 @entry

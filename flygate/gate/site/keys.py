@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from flygate.brain.blocks import I8, Array, Record
+from flygate.brain.blocks import I8, Array, Record, on_stack
 from flygate.brain.nose import digest, scramble
 from flygate.gate.request.whiffs import SLASH, split_name
 from flygate.jit import step
@@ -21,6 +21,9 @@ class Keys(Record):
     section: I8  # Its first directory, or itself at the top.
     depth: I8
     trees: Annotated[Array, "i8", MAX_DEPTH]  # The directories above it. Of very many, the last is its own.
+
+
+new_keys = on_stack(Keys)
 
 
 @step

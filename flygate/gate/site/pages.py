@@ -42,7 +42,7 @@ def add_page(
         marks |= SHARED if page.asker else 0
         page.asker = asker
         page.innocents = one_more(page.innocents)
-    if is_exposed(page) and not marks & ROUTE:
+    if page.scanners and is_exposed(page) and not marks & ROUTE:
         marks &= ~KNOWN
         teaches = 0.0
     marks |= before | (TAUGHT if teaches else 0)

@@ -2,9 +2,10 @@
 
 from flygate.brain.blocks import F4, F8, I8, Flag, Record, address_of, on_stack, record_at
 from flygate.brain.nose import scramble
+from flygate.gate import tuning
 from flygate.gate.request import flags as asked
 from flygate.gate.request.innate import odour_at
-from flygate.gate.request.whiffs import split_name
+from flygate.gate.request.whiffs import BRACE, split_name
 from flygate.gate.site.clients import (
     Client,
     clients_at,
@@ -15,6 +16,7 @@ from flygate.gate.site.clients import (
     open_client,
     prefetch_client,
 )
+from flygate.gate.site.following import has_followed
 from flygate.gate.site.judgement import Judgement
 from flygate.gate.site.keys import ROOT, Keys, find_keys, low_half
 from flygate.gate.site.tables import LAST_SECOND, Tables, prefetch_path
@@ -29,10 +31,12 @@ class Request(Record):
     agent: I8
     flags: I8
     now: F8
-    probing: F8  # The visitor's, before this request.
     agent_smell: F4
     has_ending: Flag
+    has_short_name: Flag  # As word lists have them: no title, and no id.
     is_home: Flag
+    is_caught: Flag  # The visitor, before this request.
+    is_followed: Flag
 
 
 class GivenKeys(Record):
@@ -49,7 +53,7 @@ _given_keys_at = record_at(GivenKeys)
 
 @step
 def describe(
-    site: Tables, request: Request, agent: bytes, pattern: bytes, client: bytes, flags: int, now: float
+    site: Tables, request: Request, agent: bytes, pattern: bytes, client: bytes, referer: bytes, flags: int, now: float
 ) -> None:
     """`agent` is the User-Agent's odour."""
     clients = clients_at(site.clients)
@@ -60,10 +64,13 @@ def describe(
     prefetch_client(clients, request.address)
     find_keys(pattern, request.keys)
     prefetch_path(site, request.keys)
-    request.has_ending = split_name(pattern)[1] < len(pattern)
+    name, ending = split_name(pattern)
+    request.has_ending = ending < len(pattern)
+    request.has_short_name = 0 < len(pattern) - name <= tuning.LONGEST_LISTED_NAME and pattern[name] != BRACE
     request.is_home = len(pattern) == 1
     visitor = find_visitor(site, request)
-    request.probing = visitor.probing * fading(visitor.time, request.now)[0]
+    request.is_caught = visitor.probing * fading(visitor.time, request.now)[0] >= tuning.CAUGHT
+    request.is_followed = has_followed(site, visitor, request.keys.page, referer, request.now)
 
 
 @step

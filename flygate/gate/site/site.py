@@ -1,7 +1,6 @@
 """One site's tables and synapses, and what it has learned that is still to be stored."""
 
-from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 from cachetools import FIFOCache
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from flygate.brain.blocks import HUGE_PAGE, Block
 from flygate.gate import tuning
 from flygate.gate.request.innate import CACHE_LINE, Nose
+from flygate.gate.request.paths import MAX_PATTERN
 from flygate.gate.site import events, kernels
 from flygate.gate.site.kernels import PathState
 from flygate.gate.site.tables import (
@@ -31,20 +31,21 @@ _NAMES_START = -Tables.dtype.itemsize % CACHE_LINE
 _NEVER_FORGOTTEN = ("nose", "clients", "weights", "lessons", "names", "buckets")
 
 State = NDArray[np.void]
-_OddAnswer = tuple[str, bool]  # A pattern, and whether it was served.
+_OddAnswers = dict[str, str]  # By pattern: the path as it was spelled, or nothing if it was not served.
 
 
 class Site:
     def __init__(
-        self, nose: Nose, weights: NDArray[np.float32], visitors: Visitors, on_exposure: Callable[[str, float], None]
+        self, nose: Nose, weights: NDArray[np.float32], visitors: Visitors, suspect: Callable[[str, str, float], None]
     ) -> None:
+        """`suspect(target, pattern, time)` hears of what may be a leak."""
         self.nose = nose
         self.visitors = visitors
+        self.suspect = suspect
         self.unstored_pages: dict[str, None] = {}  # Ordered sets of patterns.
         self.unstored_probes: dict[str, None] = {}
         self._weights = weights
-        self._on_exposure = on_exposure
-        self._watched: FIFOCache[tuple[str, bytes], deque[_OddAnswer]] = FIFOCache(tuning.MAX_WATCHED)
+        self._watched: FIFOCache[tuple[str, bytes], _OddAnswers] = FIFOCache(tuning.MAX_WATCHED)
 
         self.block = Block(Tables, _NAMES_START + ALL_NAMES_BYTES)
         self.block.use_huge_pages(HUGE_PAGE)  # Only a large site comes so far.
@@ -58,21 +59,26 @@ class Site:
         fields["names"] = self._names.ctypes.data
         fields["buckets"] = FIRST_BUCKETS
 
-    def act_on(self, happened: int, pattern: str, client: str, agent: bytes, now: float) -> None:
+    def act_on(self, happened: int, target: str, pattern: str, client: str, agent: bytes, now: float) -> None:
         """`happened` is the events of one request."""
         if happened & events.PAGE_CHANGED:
-            _add_unstored(self.unstored_pages, pattern)
+            self.note_page(pattern)
         if happened & events.PROBE_CHANGED:
             _add_unstored(self.unstored_probes, pattern)
-        if happened & events.EXPOSED:
-            self._on_exposure(pattern, now)
+        if happened & events.SUSPECTED:
+            self.suspect(target, pattern, now)
         if happened & events.CAUGHT:
-            self._retract(self._watched.pop((client, agent), ()), now)
+            self._retract(self._watched.pop((client, agent), {}), now)
         elif happened & events.CLEARED:
-            self._confirm(self._watched.pop((client, agent), ()), now)
+            self._confirm(self._watched.pop((client, agent), {}), now)
         if happened & events.WATCHED:
-            answers = self._watched.setdefault((client, agent), deque(maxlen=tuning.MAX_WATCHED_PAGES))
-            answers.append((pattern, not happened & events.MISSED))
+            answers = self._watched.setdefault((client, agent), {})
+            if len(answers) < tuning.MAX_WATCHED_PAGES:
+                answers[pattern] = "" if happened & events.MISSED else target.partition("?")[0][:MAX_PATTERN]
+
+    def note_page(self, pattern: str) -> None:
+        """The ledger should hear of it."""
+        _add_unstored(self.unstored_pages, pattern)
 
     def look_up(self, pattern: str, now: float) -> State:
         state = np.zeros((), PathState.dtype)
@@ -113,18 +119,18 @@ class Site:
     def _names_in_use(self) -> NDArray[np.void]:
         return self._names[: WAYS * self.block.fields["buckets"]]
 
-    def _confirm(self, answers: Iterable[_OddAnswer], now: float) -> None:
+    def _confirm(self, answers: _OddAnswers, now: float) -> None:
         """The client went on to read, so the odd things that it asked for are the site's own."""
-        for pattern, was_served in dict(answers).items():
-            self.change(kernels.ADD_PAGE, pattern, now, float(was_served), marks=KNOWN)
-            _add_unstored(self.unstored_pages, pattern)
+        for pattern, served_path in answers.items():
+            self.change(kernels.ADD_PAGE, pattern, now, float(bool(served_path)), marks=KNOWN)
+            self.note_page(pattern)
 
-    def _retract(self, answers: Iterable[_OddAnswer], now: float) -> None:
+    def _retract(self, answers: _OddAnswers, now: float) -> None:
         """The client went on to scan, so the odd things that it was served are no pages."""
-        for pattern, was_served in dict(answers).items():
-            if was_served and self.change(kernels.RETRACT_PAGE, pattern, now):
-                self._on_exposure(pattern, now)
-            _add_unstored(self.unstored_pages, pattern)
+        for pattern, served_path in answers.items():
+            if served_path and self.change(kernels.RETRACT_PAGE, pattern, now):
+                self.suspect(served_path, pattern, now)
+            self.note_page(pattern)
 
 
 def _add_unstored(patterns: dict[str, None], pattern: str) -> None:

@@ -29,6 +29,7 @@ SHARED = 4  # Two addresses have asked for it, so it is nobody's private link.
 ROUTE = 8  # The app declares it.
 TAUGHT = 16  # It is counted in its directories and its type.
 INCIDENTAL = 32  # Media, or an upload: it does not show what kinds of page its directory has.
+LEAKS = 64  # Its answer was a secret or a revealing file, for a client that nothing had invited.
 MANY_ASKERS = 1  # In place of a tag: two addresses have been served under this directory.
 
 
@@ -49,14 +50,13 @@ class Name(Record):
 
 
 class Probe(Record):
-    """A path that the site has refused or scanners have asked for, or a section with doubtful denials."""
+    """A path that the site has refused, or a section with doubtful denials."""
 
     tag: U4
     time: U4
     refused_at: U4
     asker: U2
     refusals: U1
-    scanners: U1
     doubts: U1
 
 
@@ -91,6 +91,7 @@ class Tables(Record):
     lessons: I8
     names: I8
     buckets: I8
+    skipped_guards: I8  # One bit for each, to measure what it is worth.
     visits: I8  # Pages served, counted once for each client.
     home_size: I8
     faded_at: F8
@@ -235,9 +236,9 @@ def marks_of(site: Tables, key: int, now: float) -> int:
 
 @step
 def is_exposed(name: Name) -> bool:
-    """It has been served to scanners, and not to more others."""
+    """It leaks, or nobody has seen its answer and it has been served to scanners and not to more others."""
     is_cleared = name.innocents > max(name.scanners, tuning.FEW_INNOCENTS) or name.marks & KNOWN != 0
-    return name.scanners > 0 and not is_cleared
+    return name.marks & LEAKS != 0 or (name.scanners > 0 and not is_cleared)
 
 
 @step
@@ -264,7 +265,7 @@ def open_probe(site: Tables, key: int, now: float) -> Probe:
     probe = _probe_slot(site, key)
     if not find_probe(site, key, now).time:
         probe.tag = _probe_tag(key)
-        probe.refused_at = probe.asker = probe.refusals = probe.scanners = probe.doubts = 0
+        probe.refused_at = probe.asker = probe.refusals = probe.doubts = 0
     probe.time = seconds(now)
     return probe
 

@@ -14,14 +14,14 @@ from flygate.gate.lessons.book import LessonBook
 from flygate.gate.lessons.index import LessonIndex
 from flygate.gate.request.hosts import DEFAULT_SITE, HostTable
 from flygate.gate.scoring.counts import Counts
-from flygate.gate.site.visitors import Time, Visitors
+from flygate.gate.site.visitors import Visitors
 from flygate.gate.site_model import SiteModel
 from flygate.gate.sync.dropped import Dropped
 from flygate.gate.sync.lesson_entries import LESSON_KINDS, lesson_entry, read_lesson
 from flygate.gate.sync.mode import Mode, Server
 from flygate.gate.sync.part import Part
-from flygate.gate.sync.site_entries import SiteEntries
-from flygate.gate.sync.visitor_entries import VISITORS, apply_visitors, take_visitors
+from flygate.gate.sync.site_entries import SiteEntries, Time
+from flygate.gate.sync.visitor_entries import RECORDS, RECORDS_OF_0_2, VisitorEntries
 from flygate.memory.ledger import DAMAGED, LIMITS, Entry
 from flygate.text import printable
 
@@ -55,6 +55,7 @@ class Replica:
         self.has_rules = True  # Whether a lesson about a client or a robot, or being unread, may overrule the kernels.
         self.has_path_lessons = False
         self._new_site = new_site
+        self._visitor_entries = VisitorEntries(clients)
         self._site_entries: dict[str, SiteEntries] = {}
         self._unwritten_notes: set[tuple[str, str]] = set()
         self._due = -math.inf  # When time alone next changes what holds.
@@ -63,7 +64,7 @@ class Replica:
             "setting": self._apply_note,
             "bookmark": self._apply_note,
             "forgotten": self._apply_forgetting,
-            VISITORS: lambda entry: apply_visitors(clients, entry),
+            **dict.fromkeys((RECORDS, RECORDS_OF_0_2), self._visitor_entries.apply),
             **dict.fromkeys(LESSON_KINDS, self._apply_lesson),
         }
         self._add_sites()
@@ -123,7 +124,7 @@ class Replica:
             self.has_rules = any(index.has_rules for index in indexes) or not self.is_read
             for site in self.sites.values():
                 if site.name in changed_sites or None in changed_sites:
-                    site.study_lessons()
+                    site.renew_lookalikes()
                 are_shortcuts_fresh = site.due - tuning.SHORTCUTS_LAST - tuning.CLOCK_SET_BACK <= now < site.due
                 if self._revision != self.book.revision or not are_shortcuts_fresh:
                     site.end_shortcuts(now)
@@ -149,7 +150,7 @@ class Replica:
 
     @property
     def self_taught_kinds(self) -> list[str]:
-        kinds = [CLIENTS_OF_0_1, VISITORS, "bookmark"]
+        kinds = [CLIENTS_OF_0_1, RECORDS_OF_0_2, RECORDS, "bookmark"]
         kinds += [kind for site_entries in self._site_entries.values() for kind in site_entries.limits]
         return kinds + [kind for part in self.parts for kind in part.limits]
 
@@ -173,8 +174,8 @@ class Replica:
         for site_entries in self._site_entries.values():
             with self.dropped.on_error("page"):
                 entries += site_entries.take(self.clock, now, most)
-        with self.dropped.on_error(VISITORS):
-            entries += take_visitors(self.clients, now)
+        with self.dropped.on_error(RECORDS):
+            entries += self._visitor_entries.take(now)
         return entries
 
     def all_entries(self, now: float) -> list[Entry]:
@@ -239,7 +240,7 @@ class Replica:
         for name in (DEFAULT_SITE, *self.hosts.aliases):
             if name not in sites:
                 sites[name] = self._new_site(name, (self.book.indexes[name], self.book.indexes[None]))
-                sites[name].study_lessons()
+                sites[name].renew_lookalikes()
                 site_entries = self._site_entries[name] = SiteEntries(sites[name], name)
                 self._appliers |= dict.fromkeys(site_entries.limits, site_entries.apply)
         self.sites = sites

@@ -17,18 +17,20 @@ from flygate.gate.request.target import kind_of
 from flygate.gate.site.kernels import ADD_PAGE, ADD_PROBE, RETRACT_PAGE
 from flygate.gate.site.keys import MAX_DEPTH, Keys
 from flygate.gate.site.site import Site
-from flygate.gate.site.tables import INCIDENTAL, KNOWN, SERVED, SHARED, TAUGHT
-from flygate.gate.site.visitors import Time
+from flygate.gate.site.tables import INCIDENTAL, KNOWN, LAST_SECOND, LEAKS, MAX_COUNT, SERVED, SHARED, TAUGHT
 from flygate.gate.tuning import DAY, PAGE_DAYS, PROBE_DAYS, UNPROVEN
 from flygate.masking import mask_path
 from flygate.memory.ledger import LIMITS, Entry
 
 KINDS = ("page", "sighting", "probe")
 _PLAIN_PAGE = SERVED | KNOWN | SHARED | TAUGHT
+_OWN_KEYS = 5  # Those of a page that are no directory's.
 # Kernels work on raw memory, and trust what they are given.
+Time = Annotated[float, msgspec.Meta(ge=0, le=LAST_SECOND)]
 _Pattern = Annotated[str, msgspec.Meta(pattern="^/", max_length=MAX_PATTERN)]
-_Count = Annotated[int, msgspec.Meta(ge=0, le=255)]
-_Page, _Probe = tuple[_Pattern, Time], tuple[_Pattern, tuple[Time, int]]
+_Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_COUNT)]
+_Page = tuple[_Pattern, Time]
+_Probe = tuple[_Pattern, tuple[Time, int]]
 
 
 class Sighting(msgspec.Struct, array_like=True):
@@ -56,7 +58,8 @@ class SiteEntries:
         """What is learned ages from `now`, when it is stored, so an old log still makes a trained gate."""
         entries = [self._page(pattern, clock, now) for pattern in _take(self._site.unstored_pages, most)]
         for pattern in _take(self._site.unstored_probes, most):
-            if (refusals := int(self._site.look_up(pattern, clock)["refusals"])) and mask_path(pattern) == pattern:
+            refusals = int(self._site.look_up(pattern, clock)["refusals"])
+            if refusals and mask_path(pattern) == pattern:
                 entries.append(Entry("probe" + self._suffix, pattern, [now, refusals], _end(now, PROBE_DAYS)))
         return [entry for entry in entries if entry]
 
@@ -92,22 +95,28 @@ class SiteEntries:
         (page, *kinds, depth, trees), marks, asker, innocents, scanners, size, *_ = state
         if not marks or mask_path(pattern) != pattern:
             return None
-        if marks & _PLAIN_PAGE == _PLAIN_PAGE:
+        if marks & (_PLAIN_PAGE | LEAKS) == _PLAIN_PAGE:
             return Entry("page" + self._suffix, pattern, now, _end(now, PAGE_DAYS))
-        key, keys = (np.array(numbers, "<i8").tobytes().hex() for numbers in (page, [*kinds, *trees[:depth]]))
+        keys = _as_hex([*kinds, *trees[:depth]])
         sighting = Sighting(now, marks, asker, innocents, scanners, size, keys, pattern if marks & SHARED else None)
         value = list(msgspec.structs.astuple(sighting))
-        return Entry("sighting" + self._suffix, key, value, _end(now, PAGE_DAYS))
+        return Entry("sighting" + self._suffix, _as_hex([page]), value, _end(now, PAGE_DAYS))
 
     def _apply_sighting(self, key: str, sighting: Sighting) -> None:
         numbers = np.frombuffer(bytes.fromhex(key + sighting.keys), "<i8").tolist()
-        kinds, trees = numbers[:5], numbers[5:]
+        kinds = numbers[:_OWN_KEYS]
+        trees = numbers[_OWN_KEYS:]
         keys = np.array((*kinds, len(trees), trees + [0] * (MAX_DEPTH - len(trees))), Keys.dtype)
         fields = {name: getattr(sighting, name) for name in ("marks", "asker", "innocents", "scanners", "size")}
-        teaches = 0.0 if not sighting.marks & TAUGHT else 1.0 if sighting.marks & KNOWN else UNPROVEN
+        belief = 1.0 if sighting.marks & KNOWN else UNPROVEN
+        teaches = belief if sighting.marks & TAUGHT else 0.0
         if not sighting.innocents and not sighting.marks & KNOWN:  # Another worker has caught its only client.
             self._site.change(RETRACT_PAGE, sighting.pattern or "", sighting.time, keys=keys)
         self._site.change(ADD_PAGE, sighting.pattern or "", sighting.time, teaches, keys=keys, **fields)
+
+
+def _as_hex(keys: list[int]) -> str:
+    return np.array(keys, "<i8").tobytes().hex()
 
 
 def _take(patterns: dict[str, None], most: int) -> list[str]:

@@ -83,6 +83,10 @@ class Namer:
         method, _, path = self.fill(template).partition("/")
         return method.rstrip(":") or "GET", f"/{path}"
 
+    def site(self) -> list[str]:
+        """Links into a made-up site."""
+        return [self.fill("/{w}/{s}") for _ in range(4)]
+
     def file(self) -> str:
         return self._dice.choice(FILES) if self._dice.random() < 0.4 else self.fill("{w}.{e}")
 
@@ -94,10 +98,6 @@ class Namer:
             return dice.choice(TERMS)
         if kind == "v":
             return ".".join(str(dice.randrange(12)) for _ in range(3))
-        return (
-            dice.choice(ENDINGS)
-            if kind == "e"
-            else str(dice.randrange(9999))
-            if kind == "n"
-            else dice.randbytes(10).hex()
-        )
+        if kind == "e":
+            return dice.choice(ENDINGS)
+        return str(dice.randrange(9999)) if kind == "n" else dice.randbytes(10).hex()

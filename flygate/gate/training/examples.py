@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-PROBE, UNSURE, READER = 1, 0, -1
+PROBE = 1
+UNSURE = 0
+READER = -1
 
 
 class Example(NamedTuple):
@@ -18,6 +20,8 @@ class Example(NamedTuple):
     size: int
     label: int
     weight: float = 1.0
+    referer: str = ""  # The path of a page of the same site.
+    is_signed_in: bool = False
 
 
 class ListedProbe(NamedTuple):
@@ -35,18 +39,17 @@ class Corpus(NamedTuple):
 
     def without(self, log: str) -> "Corpus":
         """As if that site had never been seen. A listed probe must still have been asked of two sites."""
-        probes = [probe._replace(logs=probe.logs - {log}) for probe in self.probes]
-        return Corpus(
-            {name: rows for name, rows in self.logs.items() if name != log},
-            [
-                new
-                for old, new in zip(self.probes, probes, strict=True)
-                if old == new or len(new.logs) + new.elsewhere > 1
-            ],
-            self.links,
-        )
+        logs = {name: rows for name, rows in self.logs.items() if name != log}
+        probes = []
+        for probe in self.probes:
+            rest = probe._replace(logs=probe.logs - {log})
+            if rest == probe or len(rest.logs) + rest.elsewhere > 1:
+                probes.append(rest)
+        return Corpus(logs, probes, self.links)
 
 
 def label_of(category: str) -> int:
     category = category.strip().lower()
-    return PROBE if category.startswith("probe") else READER if category == "reader" else UNSURE
+    if category.startswith("probe"):
+        return PROBE
+    return READER if category == "reader" else UNSURE

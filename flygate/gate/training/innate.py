@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,16 +10,18 @@ from numpy.typing import NDArray
 from flygate.brain.fly import Fly
 from flygate.brain.kenyon import CELLS
 from flygate.brain.synapses import UNIT
+from flygate.gate import tuning
 from flygate.gate.request.innate import INNATE_MBONS, Nose
 from flygate.gate.request.whiffs import AGENT, whiffs_of
 from flygate.jit import kernel
 
-EPOCHS, RATE, FORGETTING = 14, 0.06, 0.14
-MARGIN = 2.0
-MAX_WEIGHT = 0.4  # Keeps an MBON's sum within 16 bits.
-
 Indices = NDArray[np.int64]
-Sample = tuple[tuple[int, ...], float, float]  # Its whiffs' numbers, 1 for a probe or 0, and its weight.
+
+
+class Sample(NamedTuple):
+    whiffs: tuple[int, ...]  # Their numbers.
+    is_probe: bool
+    weight: float
 
 
 @kernel
@@ -32,18 +35,18 @@ def _descend(
     costs: NDArray[np.float64],
     order: Indices,
     rate: float,
-    margin: float,
     surprises: NDArray[np.float64],
 ) -> None:
     for sample in order:
-        own, response = whiffs[first_whiff[sample] : first_whiff[sample + 1]], 0.0
+        own = whiffs[first_whiff[sample] : first_whiff[sample + 1]]
+        response = 0.0
         for whiff in own:
             for synapse in synapses[first_synapse[whiff] : first_synapse[whiff + 1]]:
                 response += weights[synapse]
         # What many sites have in common must be recognised by a wider margin.
-        response -= margin * (2 * targets[sample] - 1) * math.log(max(costs[sample], 1))
+        response -= tuning.MARGIN * (2 * targets[sample] - 1) * math.log(max(costs[sample], 1))
         dopamine = costs[sample] * (targets[sample] - 1 / (1 + math.exp(-response)))
-        if abs(dopamine) > 1e-4:
+        if abs(dopamine) > tuning.LEAST_DOPAMINE:
             for whiff in own:
                 surprises[whiff] += dopamine**2  # AdaGrad: a common whiff settles, and a rare one still learns.
                 change = rate * dopamine / math.sqrt(surprises[whiff])
@@ -75,18 +78,28 @@ class InnateTrainer:
         weights += prior
         whiffs, targets, costs = zip(*samples, strict=True)
         circuit = np.concatenate(self._synapses), _starts(self._synapses), np.concatenate(whiffs), _starts(whiffs)
-        dice, surprises = np.random.default_rng(0), np.ones(len(self._synapses))
-        for epoch in range(EPOCHS):
-            left = 1 - epoch / EPOCHS
+        dice = np.random.default_rng(0)
+        surprises = np.ones(len(self._synapses))
+        for epoch in range(tuning.EPOCHS):
+            left = 1 - epoch / tuning.EPOCHS
             order = dice.permutation(len(samples))
-            _descend(weights, *circuit, np.array(targets), np.array(costs), order, RATE * left, MARGIN, surprises)
-            weights -= FORGETTING * left * (weights - prior)
-        rounded = np.round(UNIT * weights.clip(-MAX_WEIGHT, MAX_WEIGHT))
+            _descend(
+                weights,
+                *circuit,
+                np.array(targets, float),
+                np.array(costs),
+                order,
+                tuning.INNATE_RATE * left,
+                surprises,
+            )
+            weights -= tuning.FORGETTING * left * (weights - prior)
+        rounded = np.round(UNIT * weights.clip(-tuning.MAX_SYNAPSE, tuning.MAX_SYNAPSE))
         return np.asarray(rounded, np.int16).reshape(INNATE_MBONS, CELLS)
 
     def _number(self, whiff: tuple[int, str]) -> int:
         if whiff not in self._numbers:
-            odour, self._numbers[whiff] = self._nose.odour(*whiff), len(self._synapses)
+            odour = self._nose.odour(*whiff)
+            self._numbers[whiff] = len(self._synapses)
             cells = np.flatnonzero(np.unpackbits(odour["code"].view(np.uint8), bitorder="little"))
             self._synapses.append((CELLS * odour["mbon"] + cells).astype(np.int32))
         return self._numbers[whiff]

@@ -5,7 +5,8 @@ They only supply examples. The fit finds the evidence that tells their readers f
 
 from flygate.gate.training.apps import BROWSERS, CRAWLERS, apps
 from flygate.gate.training.examples import PROBE, UNSURE
-from flygate.gate.training.stage import BACKGROUND, Stage
+from flygate.gate.training.stage import Stage
+from flygate.gate.tuning import BACKGROUND
 
 
 def strangers(stage: Stage) -> None:
@@ -103,7 +104,8 @@ def uploads(stage: Stage) -> None:
     stage.settle()
     root = stage.namer.fill(stage.dice.choice(("/dav/{w}", "/api/v1/files/{w}", "/{w}", "/{w}/{w}", "/store/{h}", "")))
     for _ in range(2):
-        client, check = stage.program(), stage.dice.choice(("HEAD", "PROPFIND")) if root else "PROPFIND"
+        client = stage.program()
+        check = stage.dice.choice(("HEAD", "PROPFIND")) if root else "PROPFIND"
         for _ in range(3):
             path = f"{root}/{stage.namer.file()}"
             stage.miss(client, path, check)
@@ -132,7 +134,8 @@ def stale_links(stage: Stage) -> None:
     old = "/{w}/{s} /{s}.html /{w}/{n} /{w}.php /{w}/{w}.php /{w}/index.php /{s}.php /{w}.aspx".split()
     old.append("/wp-content/{w}.php")
     for agents, most in (BROWSERS, 3), (CRAWLERS, stage.dice.choice((3, 12))):
-        client, count = stage.client(agents), stage.dice.randint(1, most)
+        client = stage.client(agents)
+        count = stage.dice.randint(1, most)
         for _ in range(count):
             stage.miss(client, stage.namer.fill(stage.dice.choice(old[:3] if count > 3 else old)), matters=False)
         for template in stage.dice.sample(("/{w}", "/blog/{s}", "/{w}/{s}", "/{n}/{w}", "/{s}"), 2):
@@ -142,11 +145,13 @@ def stale_links(stage: Stage) -> None:
 def moved_site(stage: Stage) -> None:
     """A crawler works through old addresses: scripts that now redirect, or a section that is gone."""
     stage.settle()
-    crawler, folder = stage.client(CRAWLERS), stage.namer.fill(stage.dice.choice(("/old/", "/{w}/", "/archive/")))
+    crawler = stage.client(CRAWLERS)
+    folder = stage.namer.fill(stage.dice.choice(("/old/", "/{w}/", "/archive/")))
     is_redirected = stage.dice.random() < 0.5
     for _ in range(stage.dice.randint(3, 20)):
         if is_redirected:
-            stage.ask(crawler, (page := stage.namer.fill("/{w}")) + ".php", 301, weight=0.3)
+            page = stage.namer.fill("/{w}")
+            stage.ask(crawler, page + ".php", 301, weight=0.3)
             stage.ask(crawler, page, weight=BACKGROUND)
         else:
             stage.miss(crawler, folder + stage.namer.fill("{w}"), matters=False)
@@ -156,13 +161,15 @@ def moved_site(stage: Stage) -> None:
 def reader_with_misses(stage: Stage) -> None:
     """Missing previews, a mistyped name, or an old script that now redirects."""
     stage.settle()
-    client, folder = stage.browse(stage.client()), stage.namer.fill("/{w}/")
+    client = stage.browse(stage.client())
+    folder = stage.namer.fill("/{w}/")
     stage.ask(client, stage.namer.fill("/{w}.php"), stage.dice.choice((301, 302)))
     for _ in range(stage.dice.choice((1, 3, 20))):
         stage.miss(client, folder + stage.namer.fill("{w}"))
     stage.ask(client, stage.namer.fill("/{w}/{w}"))
     stage.ask(client, stage.namer.fill("/{w}.{w}"))
-    stage.miss(typist := stage.client(), stage.namer.fill("/{w}.{w}"))
+    typist = stage.client()
+    stage.miss(typist, stage.namer.fill("/{w}.{w}"))
     stage.ask(typist, stage.namer.fill("/{w}.{w}"))
 
 
@@ -178,7 +185,8 @@ def page_before_its_time(stage: Stage) -> None:
 def shared_address(stage: Stage) -> None:
     """A scanner runs behind the same address as a reader, perhaps with the same User-Agent."""
     stage.settle()
-    folder, reader = stage.namer.fill("/{w}/"), stage.client()
+    folder = stage.namer.fill("/{w}/")
+    reader = stage.client()
     is_same = stage.dice.random() < 0.6
     if is_same or stage.dice.random() < 0.5:
         stage.browse(reader, [folder])
@@ -223,18 +231,49 @@ def leak(stage: Stage) -> None:
         stage.ask(stage.scan(most=stage.dice.randint(1, 6)), row.path, 200, row.method, PROBE)
 
 
+def links_and_credentials(stage: Stage) -> None:
+    """Readers follow links to odd pages, or are signed in. Some scanners forge a Referer or keep their cookies."""
+    stage.settle()
+    app = stage.dice.choice([app for app in apps().values() if app.is_odd])
+    follower = stage.client()
+    stage.ask(follower, "/about", weight=BACKGROUND)
+    stage.referers[follower] = "/about"
+    member = stage.client()
+    stage.signed_in.add(member)
+    for client in (follower, member):
+        for template in stage.dice.sample(app.templates, 2):
+            method, path = stage.namer.request(template)
+            stage.ask(client, path, 200, method)
+    stage.ask(stage.program(), stage.namer.fill("/{w}/{h}/") + stage.namer.file())
+    scanner = stage.client()
+    if stage.dice.random() < 0.97:  # In real logs, few load a page's scripts to forge its links.
+        stage.signed_in.add(scanner)
+    else:
+        stage.referers[stage.browse(scanner)] = "/"
+    stage.scan(scanner, most=3, weight=0.5)
+
+
+# One that stands twice is played twice as often.
 SITUATIONS = (
-    *(
-        strangers,
-        strangers,
-        strangers,
-        ordinary_app,
-        ordinary_app,
-        scripted_app,
-        scripted_app,
-        owner_signs_in,
-        new_section,
-    ),
-    *(files_of_any_type, uploads, fallbacks, stale_links, moved_site, reader_with_misses, shared_address),
-    *(page_before_its_time, scanner_that_reads, misleading_answers, leak),
+    strangers,
+    strangers,
+    strangers,
+    ordinary_app,
+    ordinary_app,
+    scripted_app,
+    scripted_app,
+    owner_signs_in,
+    new_section,
+    files_of_any_type,
+    uploads,
+    fallbacks,
+    stale_links,
+    moved_site,
+    reader_with_misses,
+    shared_address,
+    page_before_its_time,
+    scanner_that_reads,
+    misleading_answers,
+    leak,
+    links_and_credentials,
 )

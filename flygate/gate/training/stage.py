@@ -6,20 +6,26 @@ from collections.abc import Iterable, Sequence
 
 from flygate.gate.training.apps import BROWSERS, LIBRARIES, PROGRAMS, Namer
 from flygate.gate.training.examples import PROBE, READER, UNSURE, Example
+from flygate.gate.tuning import BACKGROUND
 
 Client = tuple[str, str]  # An address and a User-Agent.
 Scan = Sequence[Example]  # What one real scanner asked for.
-BACKGROUND = 0.05  # The weight of rows that only set the scene.
 
 
 class Stage:
     def __init__(self, dice: random.Random, namer: Namer, links: Sequence[str], scans: Sequence[Scan]) -> None:
-        self.dice, self.namer, self.links, self.scans = dice, namer, links, scans
+        self.dice = dice
+        self.namer = namer
+        self.links = links
+        self.scans = scans
         self.borrowed = dice.choice(LIBRARIES), dice.choice(BROWSERS)  # By scanners, from the site's own clients.
         self.rows: list[Example] = []
         self.earlier_visits = 0  # To pages that play no part.
         self.catch_all = 0  # The size of the page that every unknown address gets, if there is one.
-        self._time, self._clients = 1_780_000_000.0, 0
+        self.signed_in: set[Client] = set()
+        self.referers: dict[Client, str] = {}  # What each client names from now on.
+        self._time = 1_780_000_000.0
+        self._clients = 0
 
     def client(self, agents: Sequence[str] = BROWSERS) -> Client:
         self._clients += 1
@@ -33,9 +39,11 @@ class Stage:
     ) -> None:
         size = 200 + zlib.crc32(path.encode()) % 30_000
         if self.catch_all and (status == 404 or path == "/"):
-            status, size = 200, self.catch_all
+            status = 200
+            size = self.catch_all
         self._time += self.dice.expovariate(1 / 3)
-        self.rows.append(Example(self._time, method, path, status, *client, size, label, weight))
+        row = Example(self._time, method, path, status, *client, size, label, weight)
+        self.rows.append(row._replace(referer=self.referers.get(client, ""), is_signed_in=client in self.signed_in))
 
     def wait(self, seconds: float) -> None:
         self._time += seconds

@@ -19,7 +19,7 @@ from flygate.gate.site.recollection import new_recollection, oddness_of, recolle
 from flygate.gate.site.site import Site
 from flygate.gate.site.tables import KNOWN, site_at
 from flygate.gate.site.visitors import Visitors
-from flygate.gate.training.innate import InnateTrainer
+from flygate.gate.training.innate import InnateTrainer, Sample
 from flygate.gate.tuning import LOOKALIKE
 from flygate.jit import entry
 from flygate.lab.experiments.corpus import Corpus
@@ -113,7 +113,7 @@ def trained_on_first_halves(corpus: Corpus, fly: Fly) -> Nose:
     rows = np.flatnonzero(~corpus.scored)
     labelled = np.column_stack([corpus.pattern_index[rows], ~corpus.is_reader[rows]])
     different = np.unique(labelled, axis=0).tolist()
-    examples = [(trainer.path(corpus.patterns[at]), float(is_probe), 1.0) for at, is_probe in different]
+    examples = [Sample(trainer.path(corpus.patterns[at]), bool(is_probe), 1.0) for at, is_probe in different]
     return Nose(fly, trainer.fit(examples))
 
 

@@ -1,0 +1,47 @@
+"""Most requests are a settled reader's, for a known page. They need no judging, and their answers no watching."""
+
+import re
+
+from flygate.gate import tuning
+from flygate.gate.request import flags
+
+MAX_TARGET = 256
+AGENT_CHARACTERS_A_CLIENT = 64  # A User-Agent of this length takes as much memory as a client does.
+CLIENTS_A_SET = 4  # And so does an empty set.
+
+_IS_PAGE = re.compile(r".*/[^.]*|.*\.(?:html?|php|aspx?|jsp|rss|atom)").fullmatch
+
+
+class Shortcuts:
+    """They are replaced whole, never cleared, so that what was judged under old lessons cannot enter the new ones."""
+
+    __slots__ = ("_room", "pages", "readers")
+
+    def __init__(self) -> None:
+        self.pages: dict[str, str] = {}  # The patterns of known pages with ordinary answers, by their targets.
+        self.readers: dict[str, set[str]] = {}  # Settled ones, by User-Agent.
+        self._room = tuning.MAX_SHORTCUT_READERS
+
+    @property
+    def is_full(self) -> bool:
+        return self._room < 0 or len(self.pages) > tuning.MAX_SHORTCUT_PAGES
+
+    @staticmethod
+    def can_hold(target: str, pattern: str, path_flags: int) -> bool:
+        """A query may choose another answer, and a file of data may be replaced by a secret one at any time."""
+        if len(target) > MAX_TARGET or "?" in target:
+            return False
+        return bool(path_flags & (flags.MEDIA | flags.COURTESY) or _IS_PAGE(pattern))
+
+    def add_reader(self, client: str, user_agent: str) -> None:
+        clients = self.readers.get(user_agent)
+        if clients is None:
+            clients = self.readers[user_agent] = set()
+            self._room -= CLIENTS_A_SET + len(user_agent) // AGENT_CHARACTERS_A_CLIENT
+        if client not in clients:
+            clients.add(client)
+            self._room -= 1
+
+    def drop_reader(self, client: str, user_agent: str) -> None:
+        if clients := self.readers.get(user_agent):
+            clients.discard(client)
