@@ -123,7 +123,7 @@ def test_sites_share_compartments_and_one_more_lesson_is_added_in_place():
     for path in "/old-panel/setup.cfm", "/cgi/luci":
         gate.punish(path)
         gate.punish("/only/previewed", dry_run=True)
-        blocks |= {block for site in gate._replica.sites.values() for block in site._studied._blocks}
+        blocks |= {block for site in gate._replica.sites.values() for block in site._lookalikes._blocks}
     assert len(blocks) == 1
     assert gate.explain("/site/only/previewed")["nearest_lesson"] is None
 

@@ -117,4 +117,4 @@ def test_a_probe_that_was_served_is_an_exposure_and_clears_nobody(dice):
         record = site.explain("/x", scanner)["client"]
         assert (record["standing"], record["pages_read"]) == ("caught probing", 0)
     assert not any(map(site.is_known, leaks))
-    assert {exposure.path for exposure in site.gate.exposures()} == {leak.lower() for leak in leaks}
+    assert {exposure.path for exposure in site.gate.exposures()} == set(leaks)
