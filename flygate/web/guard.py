@@ -1,18 +1,20 @@
 """What the ASGI and the WSGI middleware share: the options, and all that is built from them."""
 
+import abc
 import logging
 import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Generic, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack
 
 from flygate.errors import InputError
-from flygate.gate import Headers, Verdict, note_mode_off
-from flygate.gate.options import GateOptions, PathOption, check_names, mode_setting, setting
+from flygate.gate import Verdict, note_mode_off
+from flygate.gate.options import GateOptions, PathOption, check_names, flag_setting, mode_setting, setting
 from flygate.memory.ledger import DEFAULT_LOCATION
+from flygate.web.answers.disclosure import Disclosure
+from flygate.web.answers.inspection import Tools
 from flygate.web.denial import Denials
-from flygate.web.exchange import Answer
+from flygate.web.exchange import Answer, Asked
 from flygate.web.routes import declared_root, literal_routes
-from flygate.web.secret_answers import may_be_the_secret
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
@@ -27,7 +29,7 @@ App = TypeVar("App")
 logger = logging.getLogger("flygate")
 
 
-class Guard(Generic[App]):
+class Guard(abc.ABC, Generic[App]):
     def __init__(
         self,
         app: App,
@@ -37,17 +39,23 @@ class Guard(Generic[App]):
         webhook: str | None = None,
         contact: str | None = None,
         denial_template: PathOption = None,
+        ask_app: bool | None = None,
         gate: "Gate | None" = None,
         **gate_options: Unpack[GateOptions],
     ) -> None:
+        asks_app = flag_setting("ask_app", ask_app, True)
         self.app = app
         self.gate = gate = _gate(gate, gate_options)
         if gate is None:
             return
         self.denials = Denials(gate, contact, denial_template)
         self._vouch = self.denials.vouch
-        self._behind_proxies, self._has_sites = bool(gate.trusted_proxies), bool(gate.sites)
-        self._unread_app, self._reading_app, self._app_root = True, threading.Lock(), ""
+        self.tools = Tools(gate, self.denials, Disclosure(gate, asks_app))
+        self._behind_proxies = bool(gate.trusted_proxies)
+        self._has_sites = bool(gate.sites)
+        self._unread_app = True
+        self._reading_app = threading.Lock()
+        self._app_root = ""
         self._own_apps = list(_own_apps(gate, setting("admin_token", admin_token), setting("bouncer_key", bouncer_key)))
         if url := setting("webhook", webhook):
             from flygate.web.webhook import Webhook
@@ -69,24 +77,27 @@ class Guard(Generic[App]):
                 logger.exception("The app's routes could not be read, so the gate learns them as they are served.")
             self._unread_app = False
 
-    def _after_failure(self, verdict: Verdict | None) -> Answer | None:
-        """A request passes unless it has been judged, or whoever could break the page would get any secret."""
-        if verdict is None or not verdict.enforced:
-            logger.exception("The gate failed, so the request passes.")
-            return None
-        logger.exception("The gate failed after its verdict, so the denial is plain text.")
-        return self.denials.brief(verdict.id, verdict.method, ())
-
-    def _withholds(self, gate: "Gate", verdict: Verdict, status: int, sent: Headers) -> bool:
-        """For a verdict that is `html_only`: whether the denial takes this answer's place."""
-        if not may_be_the_secret(verdict, status, sent):
-            return False
+    def denial(self, request: Any, verdict: Verdict) -> Answer:
+        """`request` is the scope or the environ. It never fails, or whoever could break the page would get a secret."""
         try:
-            gate.withhold(verdict, status, None)
+            brief = self.denials.brief(verdict, verdict.method, verdict.headers)
+            return brief or self.denials.answer(verdict, self._asked(request))
+        except Exception:
+            logger.exception("The gate failed after its verdict, so the denial has no page.")
+            return Answer(403, [(b"content-length", b"0"), (b"cache-control", b"no-store")], b"")
+
+    @abc.abstractmethod
+    def _asked(self, request: Any) -> Asked: ...
+
+    def _enforces(self, verdict: Verdict) -> bool:
+        try:
             return self.denials.enforces(verdict)
         except Exception:
-            logger.exception("The gate failed to record that it withheld a secret.")
-            return gate.mode == "enforce"
+            logger.exception("The gate failed to log a denial.")
+            return verdict.enforced
+
+    def _note_failure_to_judge(self) -> None:
+        logger.exception("The gate failed, so the request passes.")
 
 
 def _gate(given: "Gate | None", options: GateOptions) -> "Gate | None":

@@ -46,7 +46,8 @@ def declared_root(app: object) -> str:
 
 def _layers(app: object) -> Iterator[Any]:
     """The app and all that it wraps. Attributes are read statically, since a proxy object may run code for any."""
-    layers, seen = [app], {id(app)}
+    layers = [app]
+    seen = {id(app)}
     for layer in layers:
         yield layer
         inner = [inspect.getattr_static(layer, name, None) for name in _INNER]
@@ -80,7 +81,8 @@ def _starlette(routes: Iterable[Any], place: Place, within: tuple[int, ...]) -> 
     # Newer FastAPI keeps an included router as one entry, and this lists its routes with their prefixes.
     with_prefixes = getattr(sys.modules.get("fastapi.routing"), "iter_route_contexts", iter)
     for route in with_prefixes(routes):
-        original, path = getattr(route, "original_route", route), getattr(route, "path", None)
+        original = getattr(route, "original_route", route)
+        path = getattr(route, "path", None)
         if _is_a(original, "starlette.routing", "Host"):
             yield from _routes(route.app, place if "{" in route.host else place._replace(host=route.host), within)
         elif path is None or "{" in path:

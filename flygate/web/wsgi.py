@@ -1,16 +1,17 @@
 """The gate in front of a WSGI app."""
 
-import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flygate.gate import MAX_USER_AGENT, Verdict
+from flygate.web.answers import questions
+from flygate.web.answers.wsgi import WsgiAnswer
+from flygate.web.answers.wsgi_questions import ask
 from flygate.web.denial import CONTINUE_PATH
-from flygate.web.exchange import Answer, Asked
+from flygate.web.exchange import Asked
 from flygate.web.guard import OWN_NAME, Guard
-from flygate.web.wsgi_request import EnvironHeaders, as_utf8, run_own_app, scope_of
-from flygate.web.wsgi_watch import Watched, Withheld, start_answer
+from flygate.web.wsgi_request import EnvironHeaders, as_utf8, run_own_app, scope_of, start_answer
 
 if TYPE_CHECKING:
     from flygate.gate import Gate
@@ -20,9 +21,9 @@ class FlyGateWSGI(Guard[WSGIApplication]):
     """`FlyGate` for Flask, Django or any WSGI app, which finds the verdict in `environ["flygate.verdict"]`."""
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        app, gate = self.app, self.gate
+        gate = self.gate
         if gate is None:
-            return app(environ, start_response)
+            return self.app(environ, start_response)
         if self._unread_app:
             self._read_app(gate)
         path = environ.get("PATH_INFO", "")
@@ -31,39 +32,40 @@ class FlyGateWSGI(Guard[WSGIApplication]):
                 return start_answer(start_response, self.denials.redeem(self._asked(environ)))
             if own_app := self._own_app(path):
                 return start_answer(start_response, run_own_app(own_app, environ))
-        denial = None
         try:
             verdict = environ["flygate.verdict"] = self._judge(gate, path, environ)
-            if verdict.denied and self.denials.enforces(verdict):
-                denial = self._denial(environ, verdict)
-            elif verdict.html_only:
-                app = self._only_html(environ, gate, verdict)
-            elif verdict.instructive and gate.sees_responses:
-                app = Watched(app, gate, verdict).run
         except Exception:
-            denial = self._after_failure(environ.get("flygate.verdict"))
-        return start_answer(start_response, denial) if denial else app(environ, start_response)
+            self._note_failure_to_judge()
+            return self.app(environ, start_response)
+        if verdict.denied and self._enforces(verdict):
+            body = start_answer(start_response, self.denial(environ, verdict))
+            is_asking = gate.sees_responses and self.tools.disclosure.note_denial(verdict)
+            return self._asking_after(body, environ.copy(), verdict) if is_asking else body
+        if verdict.html_only or (verdict.instructive and gate.sees_responses):
+            return WsgiAnswer(self, environ, start_response).run(environ)
+        return self.app(environ, start_response)
 
     def _judge(self, gate: "Gate", path: str, environ: WSGIEnvironment) -> Verdict:
         if not path.isascii():
             path = as_utf8(path)
         if "?" in path:  # The path is decoded, so this is no query.
             path = path.replace("?", "%3F")
+        if query := environ.get("QUERY_STRING"):
+            path = f"{path}?{query}"
         client = environ.get("REMOTE_ADDR", "")  # Empty on a Unix socket.
         if self._behind_proxies:
             client = gate.client_address(client, environ.get("HTTP_X_FORWARDED_FOR", ""))
         host = environ.get("HTTP_HOST", "") if self._has_sites else ""
-        user_agent, method = environ.get("HTTP_USER_AGENT", "")[:MAX_USER_AGENT], environ["REQUEST_METHOD"]
+        user_agent = environ.get("HTTP_USER_AGENT", "")[:MAX_USER_AGENT]
+        method = environ["REQUEST_METHOD"]
         return gate.judge(path, user_agent, client, method, None, EnvironHeaders(environ), host, self._vouch)
 
-    def _denial(self, environ: WSGIEnvironment, verdict: Verdict) -> Answer:
-        brief = self.denials.brief(verdict.id, verdict.method, verdict.headers)
-        return brief or self.denials.answer(verdict, self._asked(environ))
+    def _asked(self, request: WSGIEnvironment) -> Asked:
+        return Asked.from_scope(scope_of(request), self._app_root)
 
-    def _only_html(self, environ: WSGIEnvironment, gate: "Gate", verdict: Verdict) -> WSGIApplication:
-        deny = functools.partial(self._denial, dict(environ), verdict)  # The app may change its own.
-        withheld = Withheld(self.app, functools.partial(self._withholds, gate, verdict), deny)
-        return Watched(withheld.run, gate, verdict).run
-
-    def _asked(self, environ: WSGIEnvironment) -> Asked:
-        return Asked.from_scope(scope_of(environ), self._app_root)
+    def _asking_after(self, denial: list[bytes], environ: WSGIEnvironment, verdict: Verdict) -> Iterator[bytes]:
+        """The visitor has the whole denial first, so its timing says nothing about the file."""
+        try:
+            yield from denial
+        finally:
+            self.tools.disclosure.note_reply(verdict, ask(self.app, environ, questions.plain(verdict)))

@@ -3,9 +3,10 @@
 import functools
 import math
 from collections.abc import Iterator
+from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
-from wsgiref.types import WSGIEnvironment
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flygate.web.exchange import Answer
 
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from starlette.types import ASGIApp, Message
 
 CHUNK = 65_536
+
+_STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
 
 
 class EnvironHeaders:
@@ -36,6 +39,17 @@ def as_utf8(text: str) -> str:
     return _raw(text).decode(errors="replace")
 
 
+def as_pairs(headers: list[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
+    """An answer's headers as ASGI has them."""
+    return [(name.encode(), value.encode()) for name, value in headers]
+
+
+def start_answer(start_response: StartResponse, answer: Answer) -> list[bytes]:
+    headers = [(name.decode(), value.decode("latin-1")) for name, value in answer.headers]
+    start_response(_STATUS_LINES[answer.status], headers)
+    return [answer.body]
+
+
 def scope_of(environ: WSGIEnvironment) -> dict[str, Any]:
     root = environ.get("SCRIPT_NAME", "")
     path = root + environ.get("PATH_INFO", "")
@@ -57,7 +71,8 @@ def scope_of(environ: WSGIEnvironment) -> dict[str, Any]:
 
 def run_own_app(app: "ASGIApp", environ: WSGIEnvironment) -> Answer:
     """With no event loop, which would not survive a fork, and under gevent would make Django refuse every query."""
-    chunks, sent = _read_body(environ), []
+    chunks = _read_body(environ)
+    sent: list[Message] = []
 
     async def receive() -> "Message":
         return next(chunks)
@@ -73,13 +88,19 @@ def run_own_app(app: "ASGIApp", environ: WSGIEnvironment) -> Answer:
 
 
 def _read_body(environ: WSGIEnvironment) -> Iterator["Message"]:
-    declared = environ.get("CONTENT_LENGTH", "")
-    # Reading past the declared length may block, unless the server ends the stream itself, as for a chunked body.
-    left = int(declared) if declared.isdecimal() else math.inf if environ.get("wsgi.input_terminated") else 0
+    left = _body_length(environ)
     while left and (chunk := environ["wsgi.input"].read(min(left, CHUNK))):
         left -= len(chunk)
         yield {"type": "http.request", "body": chunk, "more_body": True}
     yield {"type": "http.disconnect" if 0 < left < math.inf else "http.request"}
+
+
+def _body_length(environ: WSGIEnvironment) -> float:
+    """Reading past the declared length may block, unless the server ends the stream itself, as for a chunked body."""
+    declared = environ.get("CONTENT_LENGTH", "")
+    if declared.isdecimal():
+        return int(declared)
+    return math.inf if environ.get("wsgi.input_terminated") else 0
 
 
 def _raw(text: str) -> bytes:

@@ -6,7 +6,7 @@ import re
 from flygate.gate import tuning
 from flygate.gate.answers import places, signatures
 from flygate.gate.answers.grades import FIRST_BYTES, ORDINARY, UNSEEN, Content, Grade, secret
-from flygate.gate.answers.head import Head, Medium
+from flygate.gate.answers.head import UNGRADED, Head, Medium
 from flygate.gate.answers.passwords import Source, Text
 from flygate.gate.answers.signatures import ARCHIVE, DATABASE, DUMP, LISTING, LOG, PHPINFO, REPOSITORY
 from flygate.gate.answers.texts import grade_text
@@ -21,9 +21,9 @@ _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a]")
 
 def grade_sent(head: Head, sent: bytes, pattern: str) -> Content:
     """`sent` is the start of the body as the app sent it."""
-    if head.is_handed_off:
-        return UNSEEN
-    if head.medium is Medium.MEDIA or not sent:
+    if not head.wanted:
+        return ORDINARY if head.medium in UNGRADED and head.is_success and not head.is_handed_off else UNSEEN
+    if not sent:
         return ORDINARY
     start = decoded(sent, head.encoding) if head.encoding else sent
     return grade(head, start[:FIRST_BYTES], pattern) if start else UNSEEN

@@ -2,11 +2,15 @@
 
 import enum
 import functools
+import re
 from collections.abc import Iterable
 
 import msgspec
 
+from flygate.gate.answers.grades import FIRST_BYTES
+
 MAX_LENGTH_DIGITS = 18  # A longer Content-Length would not fit in 64 bits.
+ZSTD_BLOCK = 132 * 1024  # Bytes, with room for its frame. It gives nothing before the end of its first block.
 
 
 class Medium(enum.Enum):
@@ -20,6 +24,8 @@ class Medium(enum.Enum):
     OTHER = enum.auto()
 
 
+UNGRADED = (Medium.MEDIA, Medium.EVENTS)
+
 _TYPES = {
     Medium.PAGE: (b"text/html", b"application/xhtml"),
     Medium.SCRIPT: (b"text/javascript", b"application/javascript", b"application/x-javascript"),
@@ -32,6 +38,7 @@ _NAMES = (
     "content-type content-length content-encoding content-range content-disposition cache-control last-modified "
     "accept-ranges x-accel-redirect x-sendfile x-lighttpd-send-file"
 )
+_FROM_THE_START = re.compile(rb"bytes 0-(?P<last>\d{1,18})/(?P<total>.*)")
 _WANTED = frozenset(_NAMES.encode().split())
 
 
@@ -40,17 +47,39 @@ class Head(msgspec.Struct, gc=False):
     fields: dict[bytes, bytes]
     medium: Medium
     length: int | None
+    wanted: int = 0  # Bytes of the body that grading needs. 0 if there is nothing to grade.
+
+    @property
+    def is_success(self) -> bool:
+        return 200 <= self.status < 300
 
     @property
     def encoding(self) -> bytes:
         return self.fields.get(b"content-encoding", b"")
 
     @property
-    def is_part(self) -> bool:
-        """A range that leaves out some of the file."""
+    def lacks_start(self) -> bool:
+        """A range that leaves out some of what is graded."""
         if self.status != 206:
             return False
-        return not self.length or self.fields.get(b"content-range") != b"bytes 0-%d/%d" % (self.length - 1, self.length)
+        found = _FROM_THE_START.fullmatch(self.fields.get(b"content-range", b""))
+        if not found:
+            return True
+        length = int(found["last"]) + 1
+        return length < FIRST_BYTES and found["total"] != b"%d" % length
+
+    @property
+    def version(self) -> tuple[bytes | None, ...]:
+        """The same for each range of one file, until that changes."""
+        return self.fields.get(b"content-range", b"").partition(b"/")[2], self.fields.get(b"last-modified")
+
+    @property
+    def is_json(self) -> bool:
+        return b"json" in self.fields.get(b"content-type", b"").lower()
+
+    def is_seen_whole(self, start: bytes) -> bool:
+        """Whether nothing of the body lies beyond what is graded."""
+        return self.wanted > 0 and not self.encoding and len(start) < FIRST_BYTES
 
     @property
     def is_handed_off(self) -> bool:
@@ -82,7 +111,10 @@ def read_head(status: int, headers: Iterable[tuple[bytes, bytes]]) -> Head:
             fields[name] = value
     length = fields.get(b"content-length", b"")
     has_length = length.isdigit() and len(length) <= MAX_LENGTH_DIGITS
-    return Head(status, fields, _medium_of(fields.get(b"content-type", b"")), int(length) if has_length else None)
+    head = Head(status, fields, _medium_of(fields.get(b"content-type", b"")), int(length) if has_length else None)
+    if 200 <= status < 300 and head.medium not in UNGRADED and not (head.is_handed_off or head.lacks_start):
+        head.wanted = ZSTD_BLOCK if b"zstd" in head.encoding else FIRST_BYTES
+    return head
 
 
 @functools.lru_cache(256)

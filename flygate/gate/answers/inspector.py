@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable
 
+from flygate.gate.answers import by_name, places
+from flygate.gate.answers.asking import AskingLimit
 from flygate.gate.answers.exposure import Exposure
-from flygate.gate.answers.exposures import Exposures
-from flygate.gate.answers.grades import Grade
+from flygate.gate.answers.exposures import Exposures, Request
+from flygate.gate.answers.grades import Content, Grade
 from flygate.gate.answers.grading import grade_sent
-from flygate.gate.answers.head import read_head
+from flygate.gate.answers.head import Head, read_head
 from flygate.gate.answers.links import LinkedFiles
 from flygate.gate.request.paths import normalise
+from flygate.gate.request.secrets import names_secret
 
 
 class Inspector:
@@ -17,6 +20,33 @@ class Inspector:
     def __init__(self, exposures: Exposures) -> None:
         self.exposures = exposures
         self.linked = LinkedFiles()
+        self.asking = AskingLimit()
+
+    grade = staticmethod(grade_sent)
+    may_be_the_file = staticmethod(by_name.may_be_the_file)
+    is_cleared_by_look = staticmethod(by_name.is_cleared_by_look)
+    is_worth_asking_for = staticmethod(places.is_worth_asking_for)
+
+    @staticmethod
+    def is_worth_waiting_for(head: Head, pattern: str) -> bool:
+        """Whether a body that comes in small pieces is a file, and not a stream that somebody is watching."""
+        if head.length is not None or head.is_file or places.is_secret_name(pattern):
+            return True
+        return not head.is_json and (places.is_of_settings(pattern) or places.is_of_dump(pattern))
+
+    def report(self, request: Request, content: Content, *, served: int = 0, stopped: int = 0) -> None:
+        """With UNSEEN, it is only suspected."""
+        path = request.target.partition("?")[0]
+        self.exposures.note(request.site, path, request.time, content, served=served, stopped=stopped)
+
+    def note_link(self, request: Request) -> None:
+        """A link can be forged, so it opens neither a named secret nor a file at the top to others."""
+        pattern = normalise(request.target)
+        if pattern.count("/") > 1 and not names_secret(pattern):
+            self.linked.note(request.site, request.target, request.time)
+
+    def is_linked(self, request: Request) -> bool:
+        return self.linked.holds(request.site, request.target, request.time)
 
     def confirm(
         self, exposure: Exposure, status: int, headers: Iterable[tuple[bytes, bytes]], start: bytes
@@ -26,8 +56,9 @@ class Inspector:
         Returns the exposure as it now stands, or None if it is none. An answer that shows nothing changes nothing.
         """
         pattern = normalise(exposure.path)
-        if 200 <= status < 300:
-            content = grade_sent(read_head(status, headers), start, pattern)
+        head = read_head(status, headers)
+        if head.is_success:
+            content = grade_sent(head, start, pattern)
             if content.grade is Grade.ORDINARY:
                 self.exposures.clear_suspicion(exposure.site, pattern)
             elif content.grade is not Grade.UNSEEN:

@@ -49,6 +49,9 @@ _REPOSITORY = re.compile(r"/(?:\.(?:git|svn|hg|bzr)(?:[._-]\w+)?/|_?git/(?:head$
 _SCRIPT = re.compile(
     r"\.(?:php\d?|phtml|phar|as[hmp]x?|jspx?|cgi|cfm|do|action|pl|py|rb|sh)(?:/|$)|/cgi(?:-bin)?/", re.I
 )
+_DATA_FILE = re.compile(
+    r"\.(?:json|ya?ml|toml|ini|xml|conf|config|cfg|properties|inc|txt|log|zip|tar|t?gz|bz2|xz|zst|rar|7z)$|/env$"
+)
 _PLAIN_PATH = re.compile(r"(?:/(?!\.\.?(?:/|$))[\w.~@+-]++)++/?")
 
 MAX_FETCHED_PATH = 200  # Characters. No file that scanners find has a longer one.
@@ -91,6 +94,18 @@ def is_of_dump(pattern: str) -> bool:
 def is_in_repository(pattern: str) -> bool:
     """Inside a working copy's own directory. `/tool.git/HEAD` is not: git clones from there."""
     return bool(_REPOSITORY.search(pattern))
+
+
+@functools.lru_cache(4096)
+def is_worth_asking_for(pattern: str) -> bool:
+    """Whether a denied path names a file that would be a leak. Any other probe is kept from the app altogether."""
+    if pattern.endswith((".php", ".html")):
+        return False
+    if is_secret_name(pattern):
+        return True
+    if not _DATA_FILE.search(pattern):
+        return False
+    return is_of_settings(pattern) or is_guessed_archive(pattern) or is_guessed_log(pattern)
 
 
 def is_safe_to_fetch(path: str) -> bool:

@@ -1,0 +1,144 @@
+"""One answer on its way to the visitor, whatever the interface. It does no input or output."""
+
+import logging
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from flygate.gate import ORDINARY, UNSEEN, Content, Grade, Head, Headers, Verdict, read_head
+from flygate.web.answers.disclosure import Disclosure, Ruling
+from flygate.web.answers.questions import Reply
+
+if TYPE_CHECKING:
+    from flygate.gate import Gate
+    from flygate.web.denial import Denials
+
+logger = logging.getLogger("flygate")
+
+SERVE = Ruling.SERVE
+_WITHHOLDING = (Ruling.WITHHOLD, Ruling.WITHHOLD_AND_REPORT)
+_REPORTING = (Ruling.SERVE_AND_REPORT, Ruling.WITHHOLD_AND_REPORT)
+_NO_HEAD = read_head(0, ())
+
+
+class Tools(msgspec.Struct):
+    """What every inspection of one middleware needs."""
+
+    gate: "Gate"
+    denials: "Denials"
+    disclosure: Disclosure
+
+
+class Inspection(msgspec.Struct):
+    """Call `begin`, `add` each piece, and `decide` before any is passed on. A struct is quick to make.
+
+    A stream that cannot wait is decided on what has come, and again with each piece until there is enough.
+    """
+
+    tools: Tools
+    verdict: Verdict
+    head: Head = _NO_HEAD
+    start: bytes = b""  # Of the body, as it was sent.
+    size: int | None = 0  # Of the pieces so far.
+    has_enough: bool = False
+    content: Content = UNSEEN
+    ruled_on: Grade | None = None
+    is_withheld: bool = False
+
+    def begin(self, status: int, headers: Headers) -> bool:
+        """Returns whether the head must wait for the body."""
+        head = self.head = read_head(status, headers)
+        if self.verdict.method == "HEAD":
+            head.wanted = 0
+        return head.wanted > 0
+
+    def add(self, piece: bytes, is_last: bool) -> bool:
+        """Returns whether there is enough."""
+        head = self.head
+        start = self.start = self.start + piece[: head.wanted - len(self.start)]
+        self.size = (self.size or 0) + len(piece)
+        self.has_enough = is_last or len(start) == head.wanted or len(start) == head.length
+        return self.has_enough
+
+    @property
+    def is_worth_waiting_for(self) -> bool:
+        return self.tools.gate.inspector.is_worth_waiting_for(self.head, self.verdict.pattern)
+
+    def decide(self) -> Ruling:
+        """Grade what has come, and tell the gate. After ASK, that is left to `take_reply`."""
+        verdict = self.verdict
+        try:
+            content = self._grade()
+            if content is None:
+                return SERVE
+            self.content = content
+            self.ruled_on = content.grade
+            if not verdict.html_only and (content is ORDINARY or not self.head.is_success):
+                self._observe()
+                return SERVE
+            ruling = self.tools.disclosure.rule(verdict, self.head, content, self._is_seen_whole)
+            if ruling is not Ruling.ASK:
+                self._carry_out(ruling)
+        except Exception:
+            return self._after_failure()
+        return ruling
+
+    def take_reply(self, reply: Reply | None) -> None:
+        """What the app gave a stranger for the same path. None if it did not answer in time."""
+        try:
+            disclosure = self.tools.disclosure
+            ruling, self.content = disclosure.rule_after_asking(self.verdict, self.head, self.content, reply)
+            self._carry_out(ruling)
+        except Exception:
+            self._after_failure()
+
+    def _grade(self) -> Content | None:
+        """None if there is nothing new to rule on."""
+        verdict = self.verdict
+        if verdict.method == "HEAD":
+            return UNSEEN if self.ruled_on is None else None
+        content = self.tools.gate.inspector.grade(self.head, self.start, verdict.pattern)
+        if self.ruled_on is not None:
+            is_worse = content.grade > max(self.ruled_on, Grade.ORDINARY)
+            return content if is_worse else None
+        if self.has_enough:
+            return content
+        shows_nothing_yet = not self.start or content is UNSEEN
+        if shows_nothing_yet:
+            return UNSEEN if verdict.html_only else None
+        return content
+
+    @property
+    def _is_seen_whole(self) -> bool:
+        return self.has_enough and self.head.is_seen_whole(self.start)
+
+    def _observe(self) -> None:
+        head = self.head
+        gate = self.tools.gate
+        verdict = self.verdict
+        size = self.size if head.length is None else head.length
+        gate.observe(verdict, head.status, size, grade=self.content.grade)
+        if self.content is ORDINARY and size:
+            gate.inspector.exposures.clear_suspicion(verdict.site, verdict.pattern)
+
+    def _carry_out(self, ruling: Ruling) -> None:
+        gate = self.tools.gate
+        verdict = self.verdict
+        if ruling in _WITHHOLDING and not verdict.denied:
+            self.is_withheld = gate.mode == "enforce"  # Even if recording it fails.
+            grade = Grade.REVEALING if self.content.grade is Grade.REVEALING else Grade.SECRET
+            gate.withhold(verdict, self.head.status, self.head.length, grade=grade)
+            self.is_withheld = self.tools.denials.enforces(verdict)
+        else:
+            self._observe()
+        if ruling in _REPORTING:
+            content = UNSEEN if self.content is ORDINARY else self.content
+            gate.inspector.report(verdict, content, served=int(not self.is_withheld), stopped=int(self.is_withheld))
+
+    def _after_failure(self) -> Ruling:
+        """The answer passes unless it may be a secret, or whoever could break the gate would get any."""
+        logger.exception("The gate failed on the app's answer.")
+        is_doubtful = self.content.grade is Grade.SECRET or (self.verdict.html_only and self.head.is_success)
+        self.is_withheld |= is_doubtful and self.tools.gate.mode == "enforce"
+        self.ruled_on = Grade.SECRET  # So that it fails only once.
+        return SERVE

@@ -1,0 +1,65 @@
+"""The gate's own requests to the app: would it give this to a stranger? Each is a GET, read only as far as is graded."""
+
+import re
+from typing import NamedTuple
+
+from flygate.gate import Head, Verdict, read_head
+from flygate.web.exchange import header
+
+TIMEOUT = 3.0  # Seconds. An app refuses a stranger, or begins a file, far sooner.
+USER_AGENT = b"flygate (checks whether this file is served)"
+
+# Without these, an app behind a proxy may redirect to HTTPS, which would pass for a refusal.
+_OF_THE_ROUTE = frozenset(
+    b"host forwarded x-forwarded-for x-forwarded-host x-forwarded-port x-forwarded-prefix x-forwarded-proto "
+    b"x-forwarded-scheme x-forwarded-ssl x-real-ip".split()
+)
+_NO_CREDENTIALS = _OF_THE_ROUTE | {b"accept", b"accept-language", b"user-agent", b"x-requested-with"}
+_CREDENTIAL = re.compile(r"[^=]{0,40}(?:token|key|auth|pass|secret|sig|session)[^=]{0,40}=.", re.IGNORECASE)
+_TOO_BUSY = frozenset({408, 429, 502, 503, 504})
+
+
+class Question(NamedTuple):
+    """What is sent with the visitor's path."""
+
+    query: str
+    headers: list[tuple[bytes, bytes]]
+
+
+class Reply(NamedTuple):
+    head: Head
+    start: bytes = b""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.head.is_seen_whole(self.start)
+
+
+FAILED = Reply(read_head(500, ()))  # The app raised an error, as many do for a visitor without a session.
+
+
+def plain(verdict: Verdict) -> Question:
+    """Of all that the visitor sent, only the site's name is kept, and whether the request came by HTTPS."""
+    headers = [(b"host", header(verdict.headers, b"host")), (b"user-agent", USER_AGENT), (b"accept", b"*/*")]
+    if header(verdict.headers, b"x-forwarded-proto") == b"https":
+        headers.append((b"x-forwarded-proto", b"https"))
+    return Question("", headers)
+
+
+def without_credentials(verdict: Verdict) -> Question:
+    """Any header that we do not know may be one. The rest of the query stays, since it may choose the file."""
+    headers = [(name.lower(), value) for name, value in verdict.headers if name.lower() in _NO_CREDENTIALS]
+    return Question("&".join(each for each in _parameters(verdict) if not _CREDENTIAL.match(each)), headers)
+
+
+def has_credentials(verdict: Verdict) -> bool:
+    return verdict.signed_in or any(map(_CREDENTIAL.match, _parameters(verdict)))
+
+
+def says_nothing(reply: Reply) -> bool:
+    """The app neither served nor refused."""
+    return reply.head.status in _TOO_BUSY
+
+
+def _parameters(verdict: Verdict) -> list[str]:
+    return verdict.target.partition("?")[2].split("&")
