@@ -1,4 +1,4 @@
-"""A path names a secret, and its answer shows none. It may be a wiki's page, an upload, or a kind that we cannot read."""
+"""A path names a secret, and its answer shows none. It may be a wiki page, an upload, or a kind that we miss."""
 
 from flygate.gate.answers.head import Head, Medium
 from flygate.gate.request.secrets import is_of_leaking_kind, may_be_sample, names_secret
@@ -22,7 +22,7 @@ def may_be_the_file(head: Head, method: str, pattern: str) -> bool:
 
 
 def is_cleared_by_look(pattern: str, is_seen_whole: bool) -> bool:
-    """Whether an ordinary body outweighs the name, as for `schema.sql` or an app's list of kinds of `credentials.json`."""
+    """Whether an ordinary body outweighs the name, as for `schema.sql` or a `credentials.json` that holds none."""
     if names_secret(pattern) or not is_of_leaking_kind(pattern):
         return False
     return is_seen_whole or may_be_sample(pattern)

@@ -1,13 +1,13 @@
 """From an answer's head and its first bytes to what it is."""
 
-import functools
 import re
+from itertools import islice
 
 from flygate.gate import tuning
 from flygate.gate.answers import places, signatures
 from flygate.gate.answers.grades import FIRST_BYTES, ORDINARY, UNSEEN, Content, Grade, secret
 from flygate.gate.answers.head import UNGRADED, Head, Medium
-from flygate.gate.answers.passwords import Source, Text
+from flygate.gate.answers.text import Text
 from flygate.gate.answers.signatures import ARCHIVE, DATABASE, DUMP, LISTING, LOG, PHPINFO, REPOSITORY
 from flygate.gate.answers.texts import grade_text
 from flygate.gate.answers.unpacking import as_utf8, decoded, is_packed, members
@@ -54,7 +54,7 @@ def _if_guessed(found: Content, pattern: str) -> Content:
 def _grade_archive(head: Head, start: bytes, pattern: str) -> Content:
     """A release may hold test keys and sample settings. At an address that nobody guesses, only data counts."""
     is_guessed = places.is_guessed_archive(pattern)
-    for (name, content), _ in zip(members(start), range(MAX_MEMBERS), strict=False):
+    for name, content in islice(members(start), MAX_MEMBERS):
         found = _grade_file(head, content, f"/{name[-200:].lower()}" if name else pattern.rpartition(".")[0])
         if not name and found.grade > Grade.ORDINARY:
             return found
@@ -81,7 +81,7 @@ def _grade_file(head: Head, start: bytes, pattern: str) -> Content:
     if head.medium is Medium.PROSE or _CONTROL.search(start, 0, 64) or (is_script and _is_for_browsers(start, pattern)):
         return ORDINARY
     is_json = start.lstrip()[:2].rstrip() in (b"{", b'{"', b"[", b"[{", b'["')
-    return grade_text(Text(start, start.lower(), _source(head, pattern), is_script or is_json), pattern)
+    return grade_text(Text(start, start.lower(), pattern, head.is_file, is_script or is_json))
 
 
 def _is_for_browsers(script: bytes, pattern: str) -> bool:
@@ -89,19 +89,3 @@ def _is_for_browsers(script: bytes, pattern: str) -> bool:
         return False
     is_built = len(script) > tuning.MAX_SCRIPT_LINE and script.find(b"\n", 0, tuning.MAX_SCRIPT_LINE) < 0
     return is_built or not (b"module.exports" in script or b"require(" in script)
-
-
-def _source(head: Head, pattern: str) -> Source:
-    source = _source_by_name(pattern)
-    return Source.FILE if source is Source.API and head.is_file else source
-
-
-@functools.lru_cache(1024)
-def _source_by_name(pattern: str) -> Source:
-    if places.is_secret_name(pattern):
-        return Source.SECRET_NAME
-    if places.is_of_specimen(pattern):
-        return Source.SPECIMEN
-    if places.is_of_settings(pattern):
-        return Source.SETTINGS
-    return Source.FILE if "." in pattern.rpartition("/")[2] else Source.API

@@ -3,43 +3,28 @@
 Every pattern starts at a literal and has bounded or possessive repeats, so its time is linear in the text.
 """
 
-import enum
 import re
-from typing import NamedTuple
+from itertools import islice
 
 from flygate.gate import tuning
+from flygate.gate.answers.search import has_letters
 from flygate.gate.answers.strength import Strength, strength_of
+from flygate.gate.answers.text import Source, Text
 
 MAX_LEAD = 120  # Bytes of a line before a setting's last word, which hold the rest of its name.
 MAX_CANDIDATES = 64  # Of each word in one text. More are a table or a schema, whose first rows have told.
 
-
-class Source(enum.Enum):
-    """Where a text comes from, which says how much it takes to call it secret."""
-
-    SECRET_NAME = enum.auto()  # Such as `.env`.
-    SETTINGS = enum.auto()  # Such as `config.yml` or `/api/settings`.
-    FILE = enum.auto()
-    SPECIMEN = enum.auto()  # A template or a translation.
-    API = enum.auto()  # Made for the request. It may hand its caller a token, or a meeting's password.
-
-
-class Text(NamedTuple):
-    original: bytes
-    lowered: bytes
-    source: Source
-    is_for_browsers: bool  # JSON or a script, where API keys are public more often than not.
-
-
 _AFTER_NAME = rb"""
-    (?: [_-] (?:hash|base|prod|production|live|\d) | \d )?
+    (?: [_-] (?:hash|base|data|prod|production|live|\d) | \d )?
     (?: ["']?\]?\ *+ (?: => | := | [:=] ) [\ \t]*+ (?: \{\s*+"value"\ ?:\ ? )?    # Most syntaxes, and Spring's
       | (?P<argument> ["'],\ *+ (?=["']) )                                        # define('NAME', 'value')
-      | ["']\ ++value= | ["']?\s++value:\ | ["']?(?:\ encoding="\w++")?>          # XML, Kubernetes
+      | ["']\ ++value= | ["']?\s++value:\ ++                                       # XML, Kubernetes
+      | ["']?(?:\ encoding="\w++")?> (?: <!\[cdata\[ )?
       | (?P<spaced> [\ \t]++ )                                                    # .netrc, Redis, Apache
     )
     (?: [bru]?" (?P<double> [^"\s]{1,200}+ ) " | [bru]?' (?P<single> [^'\s]{1,200}+ ) '
-      | (?P<bare> [^\s"'<;\0]{1,200}+ ) (?= [\ \t]*+ (?: [\r\n;\0\#"'] | </ | \Z ) )
+      | (?P<data> (?<=cdata\[) [^\s\]]{1,200}+ ) \]\]>
+      | (?P<bare> [^\s"'<;\0]{1,200}+ ) (?= [\ \t]*+ (?: [\r\n;\0\#"'] | </ | \Z ) | [\w+/] )
     )
 """
 _WORDS = {
@@ -49,6 +34,7 @@ _WORDS = {
     b"key": rb"key(?<![\"'\s]key)",  # Alone, it names a row or a button.
     b"token": rb"token",
 }
+_TELLING_LETTERS = {b"pass": b"pas", b"pwd": b"pwd", b"secret": b"ecr", b"key": b"key", b"token": b"tok"}
 _ASSIGNMENTS = {word: re.compile(name + _AFTER_NAME, re.VERBOSE) for word, name in _WORDS.items()}
 
 _NAME_CHARACTERS = b"abcdefghijklmnopqrstuvwxyz0123456789_-.$@"
@@ -80,32 +66,26 @@ _PROVIDERS_KEY = re.compile(
 _FOR_CALLERS = re.compile(rb"""example|["'](?:turns?|stun):""")  # Beside it: documentation, or a call's relay.
 
 _URL = re.compile(rb"://[^\s:/@\"']{0,64}+:(?P<password>[^\s@\"']{1,128}+)@(?P<host>[\w.-]++)")
+_LEAST_IN_URL = {Source.SECRET_NAME: Strength.WORD, Source.SPECIMEN: Strength.RANDOM}
 _ONLY_A_NAME = re.compile(rb"\d*+(?:[/?].*)?")  # A port, as in `https://host:8080/@name`.
 _URL_OPENING = re.compile(rb"(?:^|[=:>(,-]\ *+[\"']?|\[[\"']|^\s*+[\"'])(?:jdbc:)?[a-z][\w+]*+\Z")
-_REGISTRY_LOGIN = re.compile(
-    rb"""(?:"auths".{0,300}?"auth"\ ?:\ ?"|_auth\ ?=\ ?"?|client-key-data:\ )[\w+/]{12}""", re.DOTALL
-)
 
 
 def has_password(text: Text) -> bool:
     for word, assignment in _ASSIGNMENTS.items():
-        first = text.lowered.find(word)
-        if first >= 0:
-            candidates = zip(assignment.finditer(text.lowered, first), range(MAX_CANDIDATES), strict=False)
-            if any(_is_real(text, word, found) for found, _ in candidates):
-                return True
-    if text.source is Source.SECRET_NAME or text.source is Source.SETTINGS:
-        return bool(_REGISTRY_LOGIN.search(text.original))
+        if has_letters(text.lowered, _TELLING_LETTERS[word]):
+            for found in islice(assignment.finditer(text.lowered), MAX_CANDIDATES):
+                if _is_real(text, word, found):
+                    return True
     return False
 
 
 def has_url_with_password(text: Text) -> bool:
     """As a setting's whole value: `postgres://shop:hunter2@db/shop`."""
-    least = Strength.WORD if text.source is Source.SECRET_NAME else Strength.MIXED
-    for found, _ in zip(_URL.finditer(text.original), range(MAX_CANDIDATES), strict=False):
+    for found in islice(_URL.finditer(text.original), MAX_CANDIDATES):
         if _ONLY_A_NAME.fullmatch(found["password"]) or not _URL_OPENING.search(_lead(text, found.start())):
             continue
-        if strength_of(found["password"]) >= (Strength.RANDOM if text.source is Source.SPECIMEN else least):
+        if strength_of(found["password"]) >= _LEAST_IN_URL.get(text.source, Strength.MIXED):
             return True
     return False
 
@@ -132,9 +112,13 @@ def _is_real(text: Text, word: bytes, found: re.Match[bytes]) -> bool:
 def _is_setting(opening: bytes, name: bytes, found: re.Match[bytes]) -> bool:
     if found["argument"]:
         return opening[:-1].rstrip().endswith(b"(")
+    if name == b"PASS" and found["bare"] and b"=" not in found[0]:  # A test's result.
+        return False
+    if b">" in found[0] and opening.endswith(b":<"):  # A placeholder in a URL.
+        return False
     if found["spaced"]:
         return bool(_SPACED.match(opening + name.lower()))
-    is_dotenv = name.isupper() and b"= " not in found[0]
+    is_dotenv = name.isupper() and b"=" in found[0] and b"= " not in found[0]
     if found["bare"] and not is_dotenv and _CODE.search(found["bare"]):
         return False
     return bool(_OPENING.search(opening))

@@ -34,7 +34,7 @@ _LOG = re.compile(
       | (?: log | errors? | debug )\.txt | logfile | nohup\.out )"""
 )
 _SETTINGS = re.compile(
-    r"(?:\b|_|app|local)(?:conf|config\w*|cfg|settings?|env|environment|secrets?|credentials?|creds|database|db|debug"
+    r"(?:\b|_|app|local|kube)(?:conf|config\w*|cfg|settings?|env|environment|secrets?|credentials?|creds|database|db|debug"
     r"|parameters|properties|compose|knexfile|passwords)(?:\b|_)"
 )
 _SPECIMEN = re.compile(

@@ -72,6 +72,7 @@ TEXT = Signatures(
           | [0-9a-f]{40}\ [0-9a-f]{40}\ [^<\n]{0,80}+<                # The reflog
           | \d{1,2}\n\ndir\n\d | \[paths\]\s++default\ ?=             # Subversion, Mercurial
         """,
+        secret("Docker's passwords"): rb""" \{ .{0,200}? "auths" .{0,300}? "auth"\ ?:\ ?"[\w+/]{12} """,
         secret("Terraform's state"): rb""" \{ \s*+ "version":\ ?\d, \s*+ "(?:terraform_version|serial)" """,
         secret("a dump of a program's memory"): rb""" \{"snapshot":\{"meta" """,
         ENVIRONMENT: rb""" \{ .{0,200}? "(?:propertySources|systemEnvironment|systemProperties)"\ ?: """,  # Spring

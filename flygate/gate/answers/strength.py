@@ -23,7 +23,7 @@ _NO_VALUE = re.compile(
     | ^ (?: null | nil | none | true | false | yes | no | on | off | undefined | str(?:ing)? | required | optional
           | pass(?:word|wd)? | secret | pwd | (?P<one>.)(?P=one){2,} | \W++ ) [,;]? $
     | ^ [a-z_][\w.:]*+ (?: [(\[] (?: [\w.,]*+ [)\]] [,;.]? )? ) $                              # Code
-    | example | sample | change.?(?:me|this|it) | replace | placeholder | redacted | dummy | xxxx | \*\*\* | \.\.\.
+    | example | sample | change.?(?:me|this|it) | replace | placeholder | redacted | dummy | xxxx | \*\*\* | `\w++` | \.\.\.
     | (?:\b|_) (?: your | todo | insert | enter | here | fake ) (?:\b|_) | ^your | [\x80-\xff]
     """
 )
@@ -31,6 +31,7 @@ _MAKE_BELIEVE = re.compile(rb"(?i)passw|secret|token|^test|^demo|^foo|abcd|12345
 _NAME_IN_CODE = re.compile(
     rb"_*+[A-Za-z]{2,}+\d{0,3}+(?:[_.:-]++[A-Za-z]++\d{0,3}+)++[,)]*+|[A-Z]?[a-z]++(?:[A-Z][a-z]{2,}+)*+[:,.?!)]*+"
 )
+_DOTTED_NAME = re.compile(rb"[a-z]{2,}+(?:\.[a-z][a-z0-9_]++){2,}+")
 _NUMBER = re.compile(rb"[\d.,:_-]++|0x[0-9a-fA-F]{1,8}+,?")
 _HEX = re.compile(rb"[0-9a-fA-F-]++")
 _RUN = re.compile(rb"[A-Z]?[a-z]++|[A-Z]++|\d++|.")
@@ -43,10 +44,11 @@ def strength_of(value: bytes) -> Strength:
         return Strength.NONE
     if len(value) < tuning.MIN_PASSWORD or _NUMBER.fullmatch(value):
         return Strength.WORD
-    if _is_random(value):
+    is_make_believe = _MAKE_BELIEVE.search(value)
+    if _is_random(value) and not (is_make_believe and len(value) < tuning.MIN_RANDOM):
         return Strength.RANDOM if len(value) >= tuning.MIN_RANDOM else Strength.MIXED
     is_words = value.isalpha() or _NAME_IN_CODE.fullmatch(value)
-    if is_words or _MAKE_BELIEVE.search(value):
+    if is_words or is_make_believe or _DOTTED_NAME.fullmatch(value):
         return Strength.PHRASE if len(value) >= tuning.MIN_PHRASE else Strength.WORD
     return Strength.MIXED
 

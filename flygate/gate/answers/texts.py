@@ -5,7 +5,9 @@ import re
 from flygate.gate import tuning
 from flygate.gate.answers import places
 from flygate.gate.answers.grades import FIRST_BYTES, ORDINARY, Content, revealing, secret
-from flygate.gate.answers.passwords import Source, Text, has_password, has_url_with_password
+from flygate.gate.answers.passwords import has_password, has_url_with_password
+from flygate.gate.answers.search import has_letters
+from flygate.gate.answers.text import Source, Text
 from flygate.gate.answers.signatures import DUMP, ENVIRONMENT, LOG, PRIVATE_KEY
 from flygate.gate.answers.strength import Strength, strength_of
 
@@ -27,10 +29,10 @@ _VARIABLE = re.compile(
     rb"""(?:^|[\n"\[])(PATH|HOME|HOSTNAME|PWD|SHLVL|USER|LANG|DOCUMENT_ROOT|NODE_ENV)[="\]][:=> "]*+[\w/]"""
 )
 _SQL = re.compile(
-    rb"(?:--[ \n-]|/\*|(?:create|drop|lock) (?:table|database)|insert into|set \w|use [`\[\w]|begin|start trans|copy )"
+    rb"(?:--[ \n-]|/\*|(?:create|drop|lock) (?:table|database)|insert into|set \w|use [`\[]|use \w++;\s++(?!use )|begin|start trans|copy )"
 )
 _ROWS = re.compile(rb"insert (?:ignore )?(?:into |\[)[^;]{1,600}?values|copy [^;]{1,600}? from stdin")
-_PEOPLE = re.compile(rb"user|account|customer|member|passw|email|session|order")
+_PEOPLE = re.compile(rb"(?:user|account|customer|member|session|order)s?(?![a-z])|passw|email")
 _FOR_READING = re.compile(
     rb"""<(?:rss|feed|rdf:rdf|urlset|svg|xs:schema|xsd:schema|wsdl)"""
     rb"""|(?:openapi|swagger|asyncapi)"?\ ?:|json-schema\.org|jsonfeed\.org"""
@@ -46,6 +48,7 @@ _DOTENV_LINE = re.compile(rb"^(?:export )?[A-Z][A-Z0-9_]*+=", re.MULTILINE)
 # Files with no mark of their own, which their name and their shape together give away.
 _BY_NAME = (
     (r"pgpass$", rb"(?m)^[^:\s#]++:[\d*]++:[^:\s]++:[^:\s]++:\S", SETTINGS),
+    (r"npmrc|yarnrc", rb"""_auth ?= ?"?[\w+/]{12}""", SETTINGS),
     (r"htpasswd|htdigest", rb"(?m)^[\w.@-]++:\S{13}", PASSWORD_HASHES),
     (
         r"_history$",
@@ -62,11 +65,12 @@ _BY_NAME = (
 _NAMED_FILES = [(re.compile(name), re.compile(shape), content) for name, shape, content in _BY_NAME]
 
 
-def grade_text(text: Text, pattern: str) -> Content:
+def grade_text(text: Text) -> Content:
+    pattern = text.pattern
     found = _secret_in(text, pattern)
     if found and (text.source is Source.SECRET_NAME or not _is_for_reading(text, pattern)):
         return found
-    if text.source is Source.SECRET_NAME and (found := _by_name(text.original, pattern)):
+    if places.is_secret_name(pattern) and (found := _by_name(text.original, pattern)):
         return found
     if not text.is_for_browsers or pattern.endswith(".log"):
         return LOG if places.is_guessed_log(pattern) and _LOG_LINE.search(text.original) else ORDINARY
@@ -74,11 +78,11 @@ def grade_text(text: Text, pattern: str) -> Content:
 
 
 def _secret_in(text: Text, pattern: str) -> Content | None:
-    """A single byte is found far faster than a word, so each search that has a rare one tries that first."""
+    """Each search is tried only if the text has some letters that it needs."""
     original = text.original
-    if b"V" in original and (_KEY_BLOCK.search(original) and not _is_quoted_key(text)):
+    if has_letters(original, b"--B") and _KEY_BLOCK.search(original) and not _is_quoted_key(text):
         return PRIVATE_KEY
-    if text.is_for_browsers and b'"kty"' in original and _PRIVATE_JWK.search(original):
+    if text.is_for_browsers and has_letters(original, b"kty") and _PRIVATE_JWK.search(original):
         return PRIVATE_KEY
     if not text.is_for_browsers and _is_dump(text, pattern):
         return DUMP
@@ -86,7 +90,7 @@ def _secret_in(text: Text, pattern: str) -> Content | None:
         return PASSWORD_HASHES
     if b"H" in original and b"PATH" in original and _is_environment(original):
         return ENVIRONMENT
-    if has_password(text) or (b"@" in original and has_url_with_password(text)):
+    if has_password(text) or (b"@" in original and has_letters(original, b"://") and has_url_with_password(text)):
         return SETTINGS
     return None
 

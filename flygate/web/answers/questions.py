@@ -1,4 +1,4 @@
-"""The gate's own requests to the app: would it give this to a stranger? Each is a GET, read only as far as is graded."""
+"""The gate's own requests to the app: would it give this to a stranger? Each is a GET, read only in part."""
 
 import re
 from typing import NamedTuple

@@ -51,7 +51,7 @@ class WsgiAnswer:
             if piece is None:
                 break
         if not inspection.is_withheld:
-            for piece in pieces:  # `yield from` would close the body a second time.  # noqa: UP028
+            for piece in pieces:  # `yield from` would close the body a second time.
                 yield piece
         elif self._denial is None:
             raise ConnectionAbortedError("flygate has broken off an answer that turned out to hold a secret")
