@@ -50,7 +50,7 @@ class Guard(abc.ABC, Generic[App]):
             return
         self.denials = Denials(gate, contact, denial_template)
         self._vouch = self.denials.vouch
-        self.tools = Tools(gate, self.denials, Disclosure(gate, asks_app))
+        self.tools = Tools(gate, self.denials, Disclosure(gate, asks_app), gate.inspector.grade)
         self._behind_proxies = bool(gate.trusted_proxies)
         self._has_sites = bool(gate.sites)
         self._unread_app = True

@@ -8,6 +8,7 @@ from flygate.gate import MAX_USER_AGENT, Verdict
 from flygate.web.answers import questions
 from flygate.web.answers.asgi import AsgiAnswer
 from flygate.web.answers.asgi_questions import AsgiQuestions
+from flygate.web.answers.inspection import Inspection
 from flygate.web.denial import CONTINUE_PATH
 from flygate.web.exchange import Asked, header, joined_header, send_answer
 from flygate.web.guard import ADMIN_PREFIX, OWN_NAME, Guard
@@ -50,7 +51,7 @@ class FlyGate(Guard["ASGIApp"]):
             await send_answer(scope, send, self.denial(scope, verdict))
             return self._after_denial(scope, verdict)
         if verdict.html_only or (verdict.instructive and gate.sees_responses):
-            return await AsgiAnswer(self, scope, send).run(scope, receive)
+            return await AsgiAnswer(Inspection(self.tools, verdict), self, {**scope}, send).run(scope, receive)
         return await self.app(scope, receive, send)
 
     def _judge(self, gate: "Gate", path: str, scope: "Scope") -> Verdict:

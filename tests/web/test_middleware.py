@@ -131,7 +131,7 @@ def test_a_forged_forwarded_for_frames_nobody(interface, peer, forwarded, blamed
 @pytest.mark.parametrize("broken", ["judge", "observe"])
 def test_an_error_in_the_gate_is_logged_and_lets_the_request_through(interface, broken, monkeypatch, caplog):
     app = guarded(interface)
-    monkeypatch.setattr(app.gate, broken, lambda *_: 1 / 0)
+    monkeypatch.setattr(app.gate, broken, lambda *_, **__: 1 / 0)
     assert b"The page /about" in call(app, "/about").body
     assert "ZeroDivisionError" in caplog.text
 
@@ -182,7 +182,7 @@ def test_a_huge_request_is_judged_on_bounded_text(interface):
 def test_the_gate_hears_the_status_and_size_once(interface, status, headers, size, monkeypatch):
     app, heard = guarded(interface, answering(interface, status, headers, b"<html>")), []
     monkeypatch.setattr(
-        app.gate, "observe", lambda verdict, *answer: heard.append((*answer, dict(verdict.headers)[b"accept"]))
+        app.gate, "observe", lambda verdict, *answer, grade: heard.append((*answer, dict(verdict.headers)[b"accept"]))
     )
     assert call(app, "/orders", headers={"accept": "image/*"}).body == b"<html>"
     assert heard == [(status, size, b"image/*")]

@@ -46,7 +46,7 @@ def ignore(*_):
 def gate(monkeypatch):
     gate = new_gate()
     gate.heard = []
-    monkeypatch.setattr(gate, "observe", lambda verdict, status, size: gate.heard.append((status, size)))
+    monkeypatch.setattr(gate, "observe", lambda verdict, status, size, grade: gate.heard.append((status, size)))
     return gate
 
 

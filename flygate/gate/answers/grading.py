@@ -1,41 +1,50 @@
 """From an answer's head and its first bytes to what it is."""
 
+import functools
 import re
 from itertools import islice
 
 from flygate.gate import tuning
 from flygate.gate.answers import places, signatures
 from flygate.gate.answers.grades import FIRST_BYTES, ORDINARY, UNSEEN, Content, Grade, secret
-from flygate.gate.answers.head import UNGRADED, Head, Medium
+from flygate.gate.answers.head import Head, Medium
 from flygate.gate.answers.text import Text
 from flygate.gate.answers.signatures import ARCHIVE, DATABASE, DUMP, LISTING, LOG, PHPINFO, REPOSITORY
 from flygate.gate.answers.texts import grade_text
 from flygate.gate.answers.unpacking import as_utf8, decoded, is_packed, members
 
 MAX_MEMBERS = 16  # Of an archive that are graded.
+MAX_REMEMBERED = 4096  # Grades.
 
+_HTML = Medium.PAGE  # An enum's member is slow to look up.
 _PAGE = re.compile(rb"\s*+(?:<\?xml[^>]*+>\s*+)?<(?:!doctype html|html|head|body)", re.IGNORECASE)
 _TAG = re.compile(rb"<(?:/(?:a|b|p|div|span|pre|code|li|td|h\d|form|label|title|script|textarea)>|br|p>|pre>|input )")
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a]")
 
 
 def grade_sent(head: Head, sent: bytes, pattern: str) -> Content:
-    """`sent` is the start of the body as the app sent it."""
-    if not head.wanted:
-        return ORDINARY if head.medium in UNGRADED and head.is_success and not head.is_handed_off else UNSEEN
-    if not sent:
-        return ORDINARY
-    start = decoded(sent, head.encoding) if head.encoding else sent
-    return grade(head, start[:FIRST_BYTES], pattern) if start else UNSEEN
-
-
-def grade(head: Head, start: bytes, pattern: str) -> Content:
-    """`start` is the start of the body with no Content-Encoding, and `pattern` the gate's name for its path."""
-    if head.medium is Medium.PAGE and _PAGE.match(start):
+    """`sent` is the start of the body as the app sent it, and `pattern` the gate's name for its path."""
+    if not (head.wanted and sent):
+        return ORDINARY if head.is_readable else UNSEEN
+    start = sent
+    if head.encoding:
+        start = decoded(sent, head.encoding) or b""
+        if not start:
+            return UNSEEN
+    start = start[:FIRST_BYTES]
+    if head.medium is _HTML and _PAGE.match(start):  # That is quicker to grade than to look up.
         return _grade_page(start, pattern)
-    if is_packed(start):
-        return _grade_archive(head, start, pattern)
-    return _grade_file(head, start, pattern)
+    remembered = _place_for(hash(start), pattern, head.medium, head.is_file)
+    if not remembered:
+        grade = _grade_archive if is_packed(start) else _grade_file
+        remembered.append(grade(head, start, pattern))
+    return remembered[0]
+
+
+@functools.lru_cache(MAX_REMEMBERED)
+def _place_for(*answer: object) -> list[Content]:
+    """Where its grade is kept. The bytes themselves would make a better key, but no cache may hold a secret."""
+    return []
 
 
 def _grade_page(start: bytes, pattern: str) -> Content:

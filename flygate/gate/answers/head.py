@@ -13,7 +13,7 @@ MAX_LENGTH_DIGITS = 18  # A longer Content-Length would not fit in 64 bits.
 ZSTD_BLOCK = 132 * 1024  # Bytes, with room for its frame. It gives nothing before the end of its first block.
 
 
-class Medium(enum.Enum):
+class Medium(enum.IntEnum):
     """What the Content-Type claims. Servers guess it from a file's ending, so it is often wrong."""
 
     PAGE = enum.auto()
@@ -24,8 +24,7 @@ class Medium(enum.Enum):
     OTHER = enum.auto()
 
 
-UNGRADED = (Medium.MEDIA, Medium.EVENTS)
-
+_UNGRADED = (Medium.MEDIA, Medium.EVENTS)
 _TYPES = {
     Medium.PAGE: (b"text/html", b"application/xhtml"),
     Medium.SCRIPT: (b"text/javascript", b"application/javascript", b"application/x-javascript"),
@@ -33,40 +32,22 @@ _TYPES = {
     Medium.MEDIA: (b"image/", b"video/", b"audio/", b"font/", b"text/css", b"application/pdf", b"application/wasm"),
     Medium.EVENTS: (b"text/event-stream", b"multipart/x-mixed-replace", b"application/grpc"),
 }
-# Nothing else in a head matters here.
-_NAMES = (
-    "content-type content-length content-encoding content-range content-disposition cache-control last-modified "
-    "accept-ranges x-accel-redirect x-sendfile x-lighttpd-send-file"
-)
 _FROM_THE_START = re.compile(rb"bytes 0-(?P<last>\d{1,18})/(?P<total>.*)")
-_WANTED = frozenset(_NAMES.encode().split())
+_HAND_OFFS = frozenset({b"x-accel-redirect", b"x-sendfile", b"x-lighttpd-send-file"})
 
 
-class Head(msgspec.Struct, gc=False):
+class Head(msgspec.Struct, frozen=True, gc=False):
     status: int
-    fields: dict[bytes, bytes]
-    medium: Medium
+    fields: dict[bytes, bytes]  # By their names in lower case.
     length: int | None
+    medium: Medium = Medium.OTHER
+    is_readable: bool = False  # It is a success, and we can tell what it is.
     wanted: int = 0  # Bytes of the body that grading needs. 0 if there is nothing to grade.
+    encoding: bytes = b""
 
     @property
     def is_success(self) -> bool:
         return 200 <= self.status < 300
-
-    @property
-    def encoding(self) -> bytes:
-        return self.fields.get(b"content-encoding", b"")
-
-    @property
-    def lacks_start(self) -> bool:
-        """A range that leaves out some of what is graded."""
-        if self.status != 206:
-            return False
-        found = _FROM_THE_START.fullmatch(self.fields.get(b"content-range", b""))
-        if not found:
-            return True
-        length = int(found["last"]) + 1
-        return length < FIRST_BYTES and found["total"] != b"%d" % length
 
     @property
     def version(self) -> tuple[bytes | None, ...]:
@@ -84,8 +65,7 @@ class Head(msgspec.Struct, gc=False):
     @property
     def is_handed_off(self) -> bool:
         """The server in front will put a file in the body's place."""
-        fields = self.fields
-        return b"x-accel-redirect" in fields or b"x-sendfile" in fields or b"x-lighttpd-send-file" in fields
+        return not _HAND_OFFS.isdisjoint(self.fields)
 
     @property
     def is_download(self) -> bool:
@@ -104,17 +84,31 @@ class Head(msgspec.Struct, gc=False):
 
 
 def read_head(status: int, headers: Iterable[tuple[bytes, bytes]]) -> Head:
-    fields = {}
-    for name, value in headers:
-        name = name.lower()
-        if name in _WANTED:
-            fields[name] = value
-    length = fields.get(b"content-length", b"")
-    has_length = length.isdigit() and len(length) <= MAX_LENGTH_DIGITS
-    head = Head(status, fields, _medium_of(fields.get(b"content-type", b"")), int(length) if has_length else None)
-    if 200 <= status < 300 and head.medium not in UNGRADED and not (head.is_handed_off or head.lacks_start):
-        head.wanted = ZSTD_BLOCK if b"zstd" in head.encoding else FIRST_BYTES
-    return head
+    fields = dict(headers)
+    if not b"".join(fields).islower():
+        fields = {name.lower(): value for name, value in fields.items()}
+    declared = fields.get(b"content-length", b"")
+    length = int(declared) if declared.isdigit() and len(declared) <= MAX_LENGTH_DIGITS else None
+    if not 200 <= status < 300:
+        return Head(status, fields, length)
+    medium = _medium_of(fields.get(b"content-type", b""))
+    is_handed_off = not _HAND_OFFS.isdisjoint(fields)
+    if is_handed_off or medium in _UNGRADED:
+        return Head(status, fields, length, medium, not is_handed_off)
+    if status == 206 and _lacks_start(fields.get(b"content-range", b"")):
+        return Head(status, fields, length, medium)
+    encoding = fields.get(b"content-encoding", b"")
+    wanted = ZSTD_BLOCK if encoding and b"zstd" in encoding else FIRST_BYTES
+    return Head(status, fields, length, medium, True, wanted, encoding)
+
+
+def _lacks_start(content_range: bytes) -> bool:
+    """Whether a range leaves out some of what is graded."""
+    found = _FROM_THE_START.fullmatch(content_range)
+    if not found:
+        return True
+    length = int(found["last"]) + 1
+    return length < FIRST_BYTES and found["total"] != b"%d" % length
 
 
 @functools.lru_cache(256)

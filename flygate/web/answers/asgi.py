@@ -5,6 +5,8 @@ import functools
 from collections.abc import Awaitable
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from flygate.web.answers import questions
 from flygate.web.answers.asgi_questions import running_loop
 from flygate.web.answers.disclosure import Ruling
@@ -25,29 +27,16 @@ _HEADS = ("http.response.start", "websocket.http.response.start")
 _SEQUENCES = (list, tuple)
 
 
-class AsgiAnswer:
-    __slots__ = (
-        "_dropped",
-        "_guard",
-        "_held",
-        "_inspection",
-        "_is_through",
-        "_release",
-        "_scope",
-        "_send",
-        "_timer",
-    )
-
-    def __init__(self, guard: "FlyGate", scope: "Scope", send: "Send") -> None:
-        self._guard = guard
-        self._scope = dict(scope)  # The app's router changes it.
-        self._send = send
-        self._inspection = Inspection(guard.tools, scope["flygate"])
-        self._held: Message | None = None  # The head, until it is passed on.
-        self._timer: asyncio.TimerHandle | None = None
-        self._release: asyncio.Task[None] | None = None  # What the timer has set going.
-        self._is_through = False  # The rest needs no look.
-        self._dropped = 0
+class AsgiAnswer(msgspec.Struct):
+    _inspection: Inspection
+    _guard: "FlyGate"
+    _scope: "Scope"  # A copy, since the app's router changes its own.
+    _send: "Send"
+    _held: "Message | None" = None  # The head, until it is passed on.
+    _timer: asyncio.TimerHandle | None = None
+    _release: asyncio.Task[None] | None = None  # What the timer has set going.
+    _is_through: bool = False  # The rest needs no look.
+    _dropped: int = 0
 
     async def run(self, scope: "Scope", receive: "Receive") -> None:
         try:
@@ -64,41 +53,45 @@ class AsgiAnswer:
                 self._timer.cancel()
 
     def send(self, message: "Message") -> Awaitable[None]:
-        """Not a coroutine itself, which saves making one for each piece of a download."""
-        return self._send(message) if self._is_through else self._take(message)
-
-    async def _take(self, message: "Message") -> None:
+        """Not a coroutine itself, which saves making one for each message."""
+        if self._is_through:
+            send = self._send  # Called as a method, it would be looked for in the class first.
+            return send(message)
         if self._release:
-            await self._release
+            return self._send_after_release(self._release, message)
         inspection = self._inspection
-        kind = message["type"]
         if inspection.is_withheld:
-            await self._drop()
-        elif kind in _HEADS:
-            if not isinstance(message.get("headers"), _SEQUENCES):  # An iterator must not be used up.
-                message = {**message, "headers": list(message.get("headers") or ())}
-            await self._take_head(message, inspection.begin(message["status"], message["headers"]))
-        elif kind == "websocket.accept":
-            await self._take_head(message, inspection.begin(101, ()))
-        elif inspection.head.status:
-            earlier = inspection.start
-            piece = message.get("body", b"") if kind == "http.response.body" else self._start_of(message)
-            if inspection.add(piece, not message.get("more_body")) or not self._held or not self._waits():
-                await self._pass_on(earlier, message)
-        else:
-            await self._send(message)
+            return self._drop()
+        if not inspection.head.status:
+            return self._take_head(message)
+        earlier = inspection.start
+        piece = message.get("body", b"") if message["type"] == "http.response.body" else self._start_of(message)
+        has_enough = inspection.add(piece, not message.get("more_body"))
+        if not has_enough and self._held and self._waits():
+            return _nothing()
+        return self._pass_on(earlier, message)
 
-    async def _take_head(self, message: "Message", needs_body: bool) -> None:
+    def _take_head(self, message: "Message") -> Awaitable[None]:
         inspection = self._inspection
-        has_length = inspection.head.length is not None
+        if message["type"] in _HEADS:
+            headers = message.get("headers")
+            if not isinstance(headers, _SEQUENCES):  # An iterator must not be used up.
+                headers = list(headers or ())
+                message = {**message, "headers": headers}
+            needs_body = inspection.begin(message["status"], headers)
+        elif message["type"] == "websocket.accept":
+            needs_body = inspection.begin(101, ())
+        else:  # Such as an early hint.
+            return self._send(message)
         self._held = message
-        if needs_body and (has_length or self._waits()):
-            return
-        # Otherwise only the first piece will show the size.
-        inspection.has_enough = not needs_body and (has_length or inspection.head.status == 101)
-        if inspection.head.status == 206 and not needs_body:
-            inspection.has_enough = True
-        await self._pass_on(b"", None)
+        if needs_body and (inspection.head.length is not None or self._waits()):
+            return _nothing()
+        return self._pass_on(b"", None)
+
+    async def _send_after_release(self, release: asyncio.Task[None], message: "Message") -> None:
+        await release
+        self._release = None
+        await self.send(message)
 
     def _start_of(self, message: "Message") -> bytes:
         """Of a body that is sent in one of the other ways."""
@@ -156,3 +149,7 @@ class AsgiAnswer:
         self._dropped += 1
         if self._dropped > MAX_DROPPED:
             raise ConnectionResetError("flygate has withheld this answer")
+
+
+async def _nothing() -> None:
+    pass

@@ -1,6 +1,7 @@
 """One answer on its way to the visitor, whatever the interface. It does no input or output."""
 
 import logging
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -18,6 +19,7 @@ logger = logging.getLogger("flygate")
 SERVE = Ruling.SERVE
 _WITHHOLDING = (Ruling.WITHHOLD, Ruling.WITHHOLD_AND_REPORT)
 _REPORTING = (Ruling.SERVE_AND_REPORT, Ruling.WITHHOLD_AND_REPORT)
+_RULED_ON_AT_ONCE = (101, 206)
 _NO_HEAD = read_head(0, ())
 
 
@@ -27,6 +29,7 @@ class Tools(msgspec.Struct):
     gate: "Gate"
     denials: "Denials"
     disclosure: Disclosure
+    grade: Callable[[Head, bytes, str], Content]
 
 
 class Inspection(msgspec.Struct):
@@ -48,17 +51,19 @@ class Inspection(msgspec.Struct):
     def begin(self, status: int, headers: Headers) -> bool:
         """Returns whether the head must wait for the body."""
         head = self.head = read_head(status, headers)
-        if self.verdict.method == "HEAD":
-            head.wanted = 0
-        return head.wanted > 0
+        if head.wanted and self.verdict.method != "HEAD":
+            return True
+        # Without a length, only the first piece will show the size. A range or a websocket must be ruled on now.
+        self.has_enough = head.length is not None or status in _RULED_ON_AT_ONCE
+        return False
 
     def add(self, piece: bytes, is_last: bool) -> bool:
         """Returns whether there is enough."""
         head = self.head
         start = self.start = self.start + piece[: head.wanted - len(self.start)]
         self.size = (self.size or 0) + len(piece)
-        self.has_enough = is_last or len(start) == head.wanted or len(start) == head.length
-        return self.has_enough
+        has_enough = self.has_enough = is_last or len(start) == head.wanted or len(start) == head.length
+        return has_enough
 
     @property
     def is_worth_waiting_for(self) -> bool:
@@ -67,21 +72,22 @@ class Inspection(msgspec.Struct):
     def decide(self) -> Ruling:
         """Grade what has come, and tell the gate. After ASK, that is left to `take_reply`."""
         verdict = self.verdict
+        head = self.head
         try:
-            content = self._grade()
-            if content is None:
+            if head.status >= 300:
+                if self.has_enough:
+                    self._observe()
                 return SERVE
+            content = UNSEEN if verdict.method == "HEAD" else self.tools.grade(head, self.start, verdict.pattern)
+            if not (self.has_enough and self.ruled_on is None):
+                return self._decide_on_stream(content)
             self.content = content
-            self.ruled_on = content.grade
-            if not verdict.html_only and (content is ORDINARY or not self.head.is_success):
+            if content is ORDINARY and not verdict.html_only:
                 self._observe()
                 return SERVE
-            ruling = self.tools.disclosure.rule(verdict, self.head, content, self._is_seen_whole)
-            if ruling is not Ruling.ASK:
-                self._carry_out(ruling)
+            return self._rule()
         except Exception:
             return self._after_failure()
-        return ruling
 
     def take_reply(self, reply: Reply | None) -> None:
         """What the app gave a stranger for the same path. None if it did not answer in time."""
@@ -92,25 +98,25 @@ class Inspection(msgspec.Struct):
         except Exception:
             self._after_failure()
 
-    def _grade(self) -> Content | None:
-        """None if there is nothing new to rule on."""
-        verdict = self.verdict
-        if verdict.method == "HEAD":
-            return UNSEEN if self.ruled_on is None else None
-        content = self.tools.gate.inspector.grade(self.head, self.start, verdict.pattern)
+    def _decide_on_stream(self, content: Content) -> Ruling:
+        """It is ruled on when it first shows something, and again only if it gets worse."""
         if self.ruled_on is not None:
-            is_worse = content.grade > max(self.ruled_on, Grade.ORDINARY)
-            return content if is_worse else None
-        if self.has_enough:
-            return content
-        shows_nothing_yet = not self.start or content is UNSEEN
-        if shows_nothing_yet:
-            return UNSEEN if verdict.html_only else None
-        return content
+            if content.grade <= max(self.ruled_on, Grade.ORDINARY):
+                return SERVE
+        elif not self.start or content is UNSEEN:
+            if not self.verdict.html_only:
+                return SERVE
+            content = UNSEEN
+        self.content = content
+        self.ruled_on = content.grade
+        return self._rule()
 
-    @property
-    def _is_seen_whole(self) -> bool:
-        return self.has_enough and self.head.is_seen_whole(self.start)
+    def _rule(self) -> Ruling:
+        is_seen_whole = self.has_enough and self.head.is_seen_whole(self.start)
+        ruling = self.tools.disclosure.rule(self.verdict, self.head, self.content, is_seen_whole)
+        if ruling is not Ruling.ASK:
+            self._carry_out(ruling)
+        return ruling
 
     def _observe(self) -> None:
         head = self.head

@@ -70,6 +70,7 @@ class WsgiAnswer:
             self._is_through = True
         elif not inspection.is_withheld:
             self._held = arguments
+            inspection.has_enough = False  # An error's head may replace the first.
             inspection.begin(int(status[:3]), as_pairs(headers))
         return self._write
 
@@ -81,14 +82,13 @@ class WsgiAnswer:
     def _looks_ahead(self, body: Iterable[bytes]) -> bool:
         """Reads the start of the body, if that takes nothing from it. Returns whether there is enough."""
         inspection = self._inspection
-        head = inspection.head
         if isinstance(body, _SEQUENCES):
             _add_all(inspection, body)
-        elif not head.wanted and head.length is not None:
-            inspection.has_enough = True
-        elif (file := self._file_in(body)) and (start := start_of_file(file, head.wanted)) is not None:
-            inspection.add(start, is_last=True)
-            inspection.size = None
+        elif not inspection.has_enough and (file := self._file_in(body)):
+            start = start_of_file(file, inspection.head.wanted)
+            if start is not None:
+                inspection.add(start, is_last=True)
+                inspection.size = None
         return inspection.has_enough
 
     def _file_in(self, body: object) -> object:
@@ -105,7 +105,7 @@ class WsgiAnswer:
         if self._is_through or not inspection.head.status:  # The server will complain of the latter.
             return piece
         earlier = inspection.start if self._held else b""
-        if piece or is_last:
+        if (piece or is_last) and not inspection.has_enough:
             inspection.add(piece, is_last)
         is_holding = self._held and inspection.head.wanted and not inspection.has_enough
         if is_holding and inspection.is_worth_waiting_for:
