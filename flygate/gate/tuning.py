@@ -208,6 +208,7 @@ EXPOSURES_FADE_EVERY = HOUR  # Fading looks at every one of them.
 LINKED_FOR = 30 * DAY  # That a file which looks secret stays open, after a reader last followed a link to it.
 ASK_AGAIN_AFTER = DAY  # Before the app is asked about the same denied path again.
 ASKS_IN_A_MINUTE = 60  # Such questions of one worker. A word list's first names are the likely ones.
+MAX_RECEIPT = 8  # Bytes of an answer to a write that says no more than "OK" or "success".
 NEARBY = 200  # Bytes either side of a setting in which its neighbours are looked for.
 MIN_PASSWORD = 6  # Characters. Shorter values are mostly flags, types and numbers.
 MIN_PHRASE = 8  # Characters, for a password of letters alone.

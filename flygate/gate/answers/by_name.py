@@ -1,9 +1,8 @@
 """A path names a secret, and its answer shows none. It may be a wiki page, an upload, or a kind that we miss."""
 
+from flygate.gate import tuning
 from flygate.gate.answers.head import Head, Medium
 from flygate.gate.request.secrets import is_of_leaking_kind, may_be_sample, names_secret
-
-MAX_RECEIPT = 8  # Bytes, as in "OK" or "success".
 
 
 def may_be_the_file(head: Head, method: str, pattern: str) -> bool:
@@ -30,6 +29,6 @@ def is_cleared_by_look(pattern: str, is_seen_whole: bool) -> bool:
 
 def _is_receipt(head: Head, pattern: str) -> bool:
     """What a store says to a write: next to nothing, or JSON that cannot be the file's own content."""
-    if head.length is not None and head.length <= MAX_RECEIPT:
+    if head.length is not None and head.length <= tuning.MAX_RECEIPT:
         return True
     return head.is_json and not (".json" in pattern or head.is_file)

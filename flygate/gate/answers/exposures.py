@@ -68,6 +68,7 @@ class Exposures:
         self.limits = dict.fromkeys((SUSPECTED, CONFIRMED), MAX_ENTRIES)
         self._sites: dict[str, dict[str, _Tallies]] = {}  # By site and by `_identity`.
         self._expiries: dict[_Name, float] = {}  # Of those that are stored.
+        self._unwritten: set[_Name] = set()
         self._faded_at = 0.0
         self.after_fork()
 
@@ -136,9 +137,8 @@ class Exposures:
 
     def take_entries(self, now: float) -> list[Entry]:
         with self._lock:
-            names = self._unwritten
-            self._unwritten = set()
-            entries = [self._entry(name, now) for name in names]
+            entries = [self._entry(name, now) for name in self._unwritten]
+            self._unwritten.clear()
             if abs(now - self._faded_at) > tuning.EXPOSURES_FADE_EVERY:
                 self._faded_at = now
                 for name in [name for name, expires in self._expiries.items() if expires < now]:
@@ -155,13 +155,13 @@ class Exposures:
             with self._lock:
                 self._sites = {}
                 self._expiries = {}
-                self._unwritten = set()
+                self._unwritten.clear()
         return []
 
     def after_fork(self) -> None:
         self._lock = threading.Lock()
         self._worker = secrets.token_hex(4)
-        self._unwritten: set[_Name] = set()
+        self._unwritten.clear()
 
     # The rest is called under the lock.
 

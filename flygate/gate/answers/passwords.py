@@ -60,6 +60,7 @@ _INFRASTRUCTURE = re.compile(
     rb"(?<![a-z])(?:db|database|datasource|dsn|jdbc|mysql|mariadb|postgres\w*|mongo\w*"
     rb"|redis|smtp|ldap|s?ftp|amqp|rabbitmq|aws|jwt|connection_?strings?)(?![a-z])"
 )
+_OF_THE_SERVER = re.compile(rb"(?:admin|root|master|app|session|cookie|signing)[_.-]?(?:pass|secret)|^secret_?key$")
 _PROVIDERS_KEY = re.compile(
     rb"(?:gh[ps]_|github_pat_|glpat-|[sr]k_live_|sk-|xox[abp]-|SG\.|npm_|pypi-|hvs\.|dop_v1_)[\w.-]{20}"
 )
@@ -127,11 +128,12 @@ def _is_setting(opening: bytes, name: bytes, found: re.Match[bytes]) -> bool:
 def _least_strength(text: Text, name: bytes, value: bytes, nearby: bytes) -> int:
     """How real the value of a setting with this name must look."""
     never = Strength.RANDOM + 1
-    lowered, source = name.lower(), text.source
+    lowered = name.lower()
+    source = text.source
     is_variable = name.isupper()
     if _PUBLIC.search(lowered) or _NOT_A_PASSWORD.search(lowered):
         return never
-    if source is Source.API and not (is_variable or _INFRASTRUCTURE.search(nearby)):
+    if source is Source.API and not (is_variable or _OF_THE_SERVER.search(lowered) or _INFRASTRUCTURE.search(nearby)):
         return never
     if lowered.endswith((b"key", b"token")) and not _PRIVATE_KEY.search(lowered):
         return Strength.RANDOM if _is_private_token(text, name, value) else never

@@ -10,6 +10,7 @@ _WHOLE_SITE = (
     r"www|wwwroot|web|website|site|html|htdocs|httpdocs|public|root|home|db|database|data|sql|mysql|src|source|code"
     r"|app|api|admin|old|new|full|all|archive|files|uploads|config|logs?|prod|production|staging|dev|test|temp|tmp"
     r"|deploy|wordpress|wp|blog|shop|project|export|com|org|net"
+    r"|dist|build|release|bin|master|main|repo|server|backend|frontend|upload|store|cms|forum|webroot|inetpub|git"
 )
 _PRIVATE_DIRECTORY = (
     rf"{_BACKUP}|logs?|te?mp|old|private|secrets?|keys|conf|configs?|db|database|sql|admin|storage|includes?|inc"

@@ -110,7 +110,7 @@ TITLES = Signatures(
         STATUS_PAGE: rb"""
             (?: Apache\ Status | Server\ Information | Statistics\ Report\ for\ HAProxy | Symfony\ Profiler
               | /debug/pprof/ | Console\ //\ Werkzeug\ Debugger | PHP-FPM\ Status\ Page | /manager
-              | Balancer\ Manager ) <
+              | Balancer\ Manager | Application\ Trace ) <
           | Error\ log\ for\ /
         """,
     },

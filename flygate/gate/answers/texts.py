@@ -72,9 +72,7 @@ def grade_text(text: Text) -> Content:
         return found
     if places.is_secret_name(pattern) and (found := _by_name(text.original, pattern)):
         return found
-    if not text.is_for_browsers or pattern.endswith(".log"):
-        return LOG if places.is_guessed_log(pattern) and _LOG_LINE.search(text.original) else ORDINARY
-    return ORDINARY
+    return LOG if _is_log(text) else ORDINARY
 
 
 def _secret_in(text: Text, pattern: str) -> Content | None:
@@ -93,6 +91,14 @@ def _secret_in(text: Text, pattern: str) -> Content | None:
     if has_password(text) or (b"@" in original and has_letters(original, b"://") and has_url_with_password(text)):
         return SETTINGS
     return None
+
+
+def _is_log(text: Text) -> bool:
+    """JSON at `/api/logs` is an app's own, and a catch-all's words at `/error.log` come from no disk."""
+    has_ending = text.pattern.endswith((".log", "_log"))
+    if (text.is_for_browsers and not has_ending) or not places.is_guessed_log(text.pattern):
+        return False
+    return (has_ending and text.is_file and "change" not in text.pattern) or bool(_LOG_LINE.search(text.original))
 
 
 def _is_quoted_key(text: Text) -> bool:

@@ -44,8 +44,8 @@ def _environ_for(environ: WSGIEnvironment, question: Question) -> WSGIEnvironmen
     for name in ("RAW_URI", "REQUEST_URI"):
         if name in own:
             own[name] = f"{own[name].partition('?')[0]}?{question.query}".removesuffix("?")
-    for name, value in question.headers:
-        own[f"HTTP_{name.decode().upper().replace('-', '_')}"] = value.decode("latin-1")
+    for header, value in question.headers:
+        own[f"HTTP_{header.decode().upper().replace('-', '_')}"] = value.decode("latin-1")
     own.pop("wsgi.file_wrapper", None)  # uWSGI's would send the file to the visitor.
     return own | {
         "REQUEST_METHOD": "GET",
