@@ -18,7 +18,7 @@ _NO_VALUE = re.compile(
     rb"""(?xi)
       ^ (?: \$[{(] | \$[a-z_]++$ | [%\#][{(] | %\w++%$ | \{ | < | \[ | %[sd] | [~^]\d++\.
           | _[A-Z] | \$\w++-> | @\w++@$ | __\w+__$ | \\ | ![a-z]++$
-          | (?:\.{0,2}|~)/[a-z_.-]++(?:/|$) | [a-z]++:// | arn: | enc[\[(] | vault:            # Kept elsewhere
+          | (?:\.{0,2}|~)/(?-i:[A-Z]?[a-z_.-]{3,}+)(?:/|$) | [a-z]++:// | arn: | enc[\[(] | vault:            # Kept elsewhere
           | aiza | pk[_.] | (?:pi|seti|cs)_\w+_secret_ )                                       # Made for browsers
     | ^ (?: null | nil | none | true | false | yes | no | on | off | undefined | str(?:ing)? | required | optional
           | pass(?:word|wd)? | secret | pwd | (?P<one>.)(?P=one){2,} | \W++ ) [,;]? $
