@@ -35,8 +35,8 @@ _LOG = re.compile(
       | (?: log | errors? | debug )\.txt | logfile | nohup\.out )"""
 )
 _SETTINGS = re.compile(
-    r"(?:\b|_|app|local|kube)(?:conf|config\w*|cfg|settings?|env|environment|secrets?|credentials?|creds|database|db|debug"
-    r"|parameters|properties|compose|knexfile|passwords)(?:\b|_)"
+    r"(?:\b|_|app|local|kube)(?:conf|config\w*|cfg|settings?|env|environment|secrets?|credentials?|creds"
+    r"|database|db|debug|parameters|properties|compose|knexfile|passwords)(?:\b|_)"
 )
 _SPECIMEN = re.compile(
     r"(?:\b|_)(?:examples?|samples?|templates?|tpl|schemas?|locales?|i18n|l10n|langs?|translations?|messages)(?:\b|_)"

@@ -18,12 +18,13 @@ _NO_VALUE = re.compile(
     rb"""(?xi)
       ^ (?: \$[{(] | \$[a-z_]++$ | [%\#][{(] | %\w++%$ | \{ | < | \[ | %[sd] | [~^]\d++\.
           | _[A-Z] | \$\w++-> | @\w++@$ | __\w+__$ | \\ | ![a-z]++$
-          | (?:\.{0,2}|~)/(?-i:[A-Z]?[a-z_.-]{3,}+)(?:/|$) | [a-z]++:// | arn: | enc[\[(] | vault:            # Kept elsewhere
+          | (?:\.{0,2}|~)/(?-i:[A-Z]?[a-z_.-]{3,}+)(?:/|$) | [a-z]++:// | arn: | enc[\[(] | vault:   # Kept elsewhere
           | aiza | pk[_.] | (?:pi|seti|cs)_\w+_secret_ )                                       # Made for browsers
     | ^ (?: null | nil | none | true | false | yes | no | on | off | undefined | str(?:ing)? | required | optional
           | pass(?:word|wd)? | secret | pwd | (?P<one>.)(?P=one){2,} | \W++ ) [,;]? $
     | ^ [a-z_][\w.:]*+ (?: [(\[] (?: [\w.,]*+ [)\]] [,;.]? )? ) $                              # Code
-    | example | sample | change.?(?:me|this|it) | replace | placeholder | redacted | dummy | xxxx | \*\*\* | `\w++` | \.\.\.
+    | example | sample | change.?(?:me|this|it) | replace | placeholder | redacted | dummy | xxxx | \*\*\*
+    | `\w++` | \.\.\.
     | (?:\b|_) (?: your | todo | insert | enter | here | fake ) (?:\b|_) | ^your | [\x80-\xff]
     """
 )

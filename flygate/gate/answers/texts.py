@@ -29,7 +29,8 @@ _VARIABLE = re.compile(
     rb"""(?:^|[\n"\[])(PATH|HOME|HOSTNAME|PWD|SHLVL|USER|LANG|DOCUMENT_ROOT|NODE_ENV)[="\]][:=> "]*+[\w/]"""
 )
 _SQL = re.compile(
-    rb"(?:--[ \n-]|/\*|(?:create|drop|lock) (?:table|database)|insert into|set \w|use [`\[]|use \w++;\s++(?!use )|begin|start trans|copy )"
+    rb"(?:--[ \n-]|/\*|(?:create|drop|lock) (?:table|database)|insert into|set \w"
+    rb"|use [`\[]|use \w++;\s++(?!use )|begin|start trans|copy )"
 )
 _ROWS = re.compile(rb"insert (?:ignore )?(?:into |\[)[^;]{1,600}?values|copy [^;]{1,600}? from stdin")
 _PEOPLE = re.compile(rb"(?:user|account|customer|member|session|order)s?(?![a-z])|passw|email")
