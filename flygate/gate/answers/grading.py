@@ -8,8 +8,8 @@ from flygate.gate import tuning
 from flygate.gate.answers import places, signatures
 from flygate.gate.answers.grades import FIRST_BYTES, ORDINARY, UNSEEN, Content, Grade, secret
 from flygate.gate.answers.head import Head, Medium
-from flygate.gate.answers.text import Text
 from flygate.gate.answers.signatures import ARCHIVE, DATABASE, DUMP, LISTING, LOG, PHPINFO, REPOSITORY
+from flygate.gate.answers.text import Text
 from flygate.gate.answers.texts import grade_text
 from flygate.gate.answers.unpacking import as_utf8, decoded, is_packed, members
 

@@ -7,9 +7,9 @@ from flygate.gate.answers import places
 from flygate.gate.answers.grades import FIRST_BYTES, ORDINARY, Content, revealing, secret
 from flygate.gate.answers.passwords import has_password, has_url_with_password
 from flygate.gate.answers.search import has_letters
-from flygate.gate.answers.text import Source, Text
 from flygate.gate.answers.signatures import DUMP, ENVIRONMENT, LOG, PRIVATE_KEY
 from flygate.gate.answers.strength import Strength, strength_of
+from flygate.gate.answers.text import Source, Text
 
 SETTINGS = secret("a file of settings with a password or key")
 PASSWORD_HASHES = secret("a list of password hashes")

@@ -95,7 +95,8 @@ class Disclosure:
         content = inspector.grade(reply.head, reply.start, verdict.pattern)
         if content.grade is Grade.ORDINARY:
             inspector.exposures.clear_suspicion(verdict.site, verdict.pattern)
-        elif not inspector.is_linked(verdict):
+        elif content.grade is not Grade.UNSEEN and not inspector.is_linked(verdict):
+            self._gate.audit(verdict, reply.head.status, reply.head.length, grade=content.grade)
             inspector.report(verdict, content, served=int(not verdict.enforced), stopped=int(verdict.enforced))
 
     def _is_entitled(self, verdict: Verdict, head: Head, content: Content) -> bool:
