@@ -1,6 +1,7 @@
 """The list and the verifier, as a whole gate uses them."""
 
 import functools
+import json
 import sqlite3
 from contextlib import closing
 from ipaddress import ip_network
@@ -95,6 +96,40 @@ def test_a_reward_admits_only_the_true_robot(reward):
         assert gate.judge("/old.php", GOOGLEBOT, SCANNER).reason != "rewarded"
         assert gate.judge("/.env", GOOGLEBOT, CRAWLER).denied
         assert "1.100.51.198.in-addr.arpa." not in names.asked
+
+
+OAI_SEARCHBOT = (
+    "Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko); compatible; OAI-SearchBot/1.0; +https://openai.com/"
+)
+ADSBOT = "AdsBot-Google (+http://www.google.com/adsbot.html)"
+STOREBOT = "Mozilla/5.0 (X11; Linux x86_64; Storebot-Google/1.0) AppleWebKit/537.36 Chrome/79.0.3945.88 Safari/537.36"
+
+
+@pytest.mark.parametrize(
+    ("published_as", "name", "user_agent"),
+    [
+        ("searchbot.json", "OAI-SearchBot", OAI_SEARCHBOT),
+        ("special-crawlers.json", "AdsBot", ADSBOT),
+        ("adsbot.json", "AdsBot-Google", ADSBOT),
+        ("googlebot.json", "Storebot-Google", STOREBOT),
+    ],
+)
+def test_a_robot_is_matched_to_its_published_ranges(tmp_path, published_as, name, user_agent):
+    ranges = tmp_path / published_as
+    ranges.write_text(json.dumps({"prefixes": [{"ipv4Prefix": f"{CRAWLER}/32"}]}))
+    gate = new_gate(robot_ranges=ranges)
+    gate.reward(user_agent=name)
+    assert gate.judge("/old.php", user_agent, CRAWLER).reason == "rewarded"
+    assert gate.judge("/old.php", user_agent, SCANNER).reason != "rewarded"
+
+
+@pytest.mark.parametrize(("name", "user_agent"), [("AdsBot", ADSBOT), ("Storebot-Google", STOREBOT)])
+def test_googles_other_robots_are_matched_to_its_names(name, user_agent):
+    with NameServer() as names, Gate(memory=":memory:", dns_servers=names.address) as gate:
+        names.add(CRAWLER, "rate-limited-proxy-1.google.com")
+        gate.reward(user_agent=name)
+        wait_until(lambda: gate.judge("/old.php", user_agent, CRAWLER).reason == "rewarded", timeout=20)
+        assert gate.judge("/old.php", user_agent, SCANNER).reason != "rewarded"
 
 
 def test_a_true_robot_needs_no_reward_to_be_spared_a_guess():
