@@ -188,7 +188,6 @@ def try_password(rig, door, password, source, accept="*/*"):
 
 
 @pytest.mark.parametrize(("door", "guesser"), [("form", "127.0.7.1"), ("basic", "127.0.7.2")])
-@pytest.mark.xfail(run=False, reason="guessing is not in the gate yet")
 def test_a_guesser_is_held_at_that_door(rig, fed, door, guesser):
     guesses = itertools.count()
 

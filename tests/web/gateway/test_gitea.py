@@ -19,8 +19,6 @@ FILES = {
 NAMES = [".env.test", ".htaccess", "id_rsa", "db/schema.sql"]
 REPOSITORIES = ["private", "public"]
 
-pytestmark = pytest.mark.xfail(run=False, reason="the gate does not look at answers yet")
-
 
 def call(port, path, credentials, body=None, method=None, source="127.0.0.1"):
     """The JSON of a call to the API, which must succeed."""

@@ -16,8 +16,6 @@ NAMED = ["/.git/config", "/.git/index", "/id_rsa"]
 UNNAMED = ["/deploy", "/data/shop"]
 LEAKS = [*NAMED, "/db.sqlite3", *UNNAMED]
 
-pytestmark = pytest.mark.xfail(run=False, reason="the gate does not look at answers yet")
-
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
