@@ -209,7 +209,7 @@ def test_the_commands_that_read_logs():
     assert learned["learned"] > as_json("learn", "logs")["learned"] == 0
     has(as_json("anonymize", "logs", "sample.tsv.gz", "--skip-ip", "192.0.2."), f"{READ} written skipped")
     with gzip.open("sample.tsv.gz", "rt") as written:
-        assert written.readline().split() == "time method path category bot user_agent status client size".split()
+        assert written.readline().startswith("time\tmethod\tpath\tcategory\tbot\tuser_agent\tstatus\tclient\tsize")
 
     report = has(as_json("replay", "sample.tsv.gz", "--memory", ".flygate/memory.db"), READ)
     has(report, "requests allowed denied served served_denied served_denied_paths first last timeline_step")

@@ -16,6 +16,7 @@ from .answers.head import Medium as Medium
 from .answers.head import read_head as read_head
 from .answers.inspector import Inspector as Inspector
 from .answers.places import is_safe_to_fetch as is_safe_to_fetch
+from .answers.places import is_secret_name as is_secret_name
 from .gate import Gate as Gate
 from .guessing.doors import is_sign_in as is_sign_in
 from .lessons.importing import LessonLine as LessonLine

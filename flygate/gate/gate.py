@@ -143,7 +143,7 @@ class Gate:
 
     def is_strike(self, verdict: Verdict) -> bool:
         """Whether a log's reader, such as fail2ban, may count this denial against the address."""
-        return self._parts.firewall.addresses.is_strike(verdict)
+        return self._parts.firewall.strikes.is_strike(verdict)
 
     # Logs.
 

@@ -63,7 +63,8 @@ class Preview:
     ) -> tuple[Reason, str | None]:
         """The reason, and the id of the lesson that decides."""
         agent = decision["user_agent"]
-        pattern, bits = self._read(as_sent(self._unmasked.get(decision["pattern"], decision["pattern"])))
+        shown: str = decision["pattern"]
+        pattern, bits = self._read(as_sent(self._unmasked.get(shown, shown)))
         target = pattern, bits | METHODS.get(decision["method"], OTHER_METHOD)
         judgement, _, nearest = site.assess(target, agent, decision["visitor"], time.time(), lookalikes)
         reason = reason_of(judgement)

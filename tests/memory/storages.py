@@ -30,6 +30,10 @@ class File:
     def size(self):
         return self.run("SELECT count(*) FROM ledger")[0][0]
 
+    def cut_short(self, kind):
+        """Its entries are no JSON any more."""
+        self.run(f"UPDATE ledger SET entry = substr(entry, 1, length(entry) - 3) WHERE kind = '{kind}'")
+
     def back_up(self):
         self.backup = self.contents()
 
@@ -110,6 +114,10 @@ class Server:
         assert size == sum(map(self.client.zcard, self.client.keys("flygate:kind:*")))
         assert max(self.client.zcard("flygate:order"), self.client.zcard("flygate:expiry")) <= size
         return size
+
+    def cut_short(self, kind):
+        for name in self.client.zrange(f"flygate:kind:{kind}", 0, -1):
+            self.client.hset("flygate:entries", name, self.client.hget("flygate:entries", name)[:-3])
 
     def back_up(self):
         self.client.save()

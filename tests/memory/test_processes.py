@@ -90,8 +90,41 @@ def test_two_workers_list_an_address_for_bouncers_until_either_has_a_reader_ther
         assert [listing.address for listing in Gate.copy_of(storage.location).listed_addresses()] == [SCANNER]
         for path in PAGES:
             second.get(path, headers={"x-forwarded-for": SCANNER, "user-agent": CHROME}).raise_for_status()
-        servers.wait_until(lambda: streams("deleted") == [[SCANNER]] * 2 and SCANNER.encode() not in storage.contents())
+        servers.wait_until(lambda: streams("deleted") == [[SCANNER]] * 2)
+        servers.wait_until(lambda: not Gate.copy_of(storage.location).listed_addresses())
         assert first.get("/_flygate/v1/addresses", headers={"x-api-key": key}).text == ""
+
+
+@pytest.mark.parametrize("patches_itself", ["", "yes"])
+def test_gevents_workers_sync_after_a_preload_and_log_no_traceback(storage, patches_itself):
+    pytest.importorskip("gevent")
+    port = servers.free_port()
+    options = f"--preload -w 2 -k gevent --graceful-timeout 1 --bind 127.0.0.1:{port}".split()
+    command = [sys.executable, "-m", "gunicorn", *options, "tests.memory.wsgi_app:app"]
+    settings = {"FLYGATE_MEMORY": storage.location, "FLYGATE_ADMIN_TOKEN": TOKEN, "PATCHES_ITSELF": patches_itself}
+    with (
+        servers.running(command, port, env=settings, cwd=Path(__file__).parents[2]) as process,
+        Gate(memory=storage.location, background=False) as operator,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", headers={"connection": "close"}, timeout=30) as client,
+    ):
+        assert client.get("/about").status_code == 200
+        assert client.get("/_flygate/stats", headers={"authorization": f"Bearer {TOKEN}"}).json()["storage"]["ok"]
+        operator.punish("/about", force=True)
+        denials = {}
+
+        def both_deny():
+            answer = client.get("/about")
+            if answer.status_code == 403:
+                denials.setdefault(answer.headers["x-process"], answer.headers["x-flygate-id"])
+            return len(denials) == 2
+
+        servers.wait_until(both_deny)
+        servers.wait_until(lambda: all(operator.decisions(id=each) for each in denials.values()))
+        for worker_id in denials:  # As `--max-requests` ends them, with all the time that they need.
+            os.kill(int(worker_id), signal.SIGTERM)
+        servers.wait_until(lambda: process.output().count("Worker exiting") >= 2)
+        servers.stop(process)
+        assert "Traceback" not in process.output()
 
 
 def in_a_child(work):

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from flygate.errors import StorageError
+from flygate.gate import tuning
 from flygate.gate.feed import Feed
 from flygate.gate.reports.exposures import ExposureReport
 from flygate.gate.request.hosts import DEFAULT_SITE
 from flygate.gate.scoring.reasons import DENIALS, Reason
 from flygate.gate.sync.syncer import Syncer
-from flygate.gate.tuning import TIMELINE_MINUTES
 
 Report = dict[str, Any]
 
@@ -131,7 +131,7 @@ def _totals(reports: list[Report]) -> Report:
 
 
 def _timeline(reports: list[Report], now: float) -> list[Report]:
-    since = now - 60 * TIMELINE_MINUTES
+    since = now - tuning.MINUTE * tuning.TIMELINE_MINUTES
     minutes: defaultdict[int, Report] = defaultdict(lambda: {"allowed": 0, "denied": 0, "unenforced": 0})
     for report in reports:
         if report["time"] <= since:

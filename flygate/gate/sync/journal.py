@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import cachetools
 
 from flygate.gate import tuning
-from flygate.gate.request.agents import MAX_USER_AGENT
+from flygate.gate.request.agents import MAX_CACHED_AGENTS, MAX_USER_AGENT
 from flygate.gate.scoring.novelty import Novelty
 from flygate.gate.scoring.reasons import Reason
 from flygate.gate.scoring.verdict import Verdict, shown_path
@@ -166,10 +166,11 @@ def _describe(verdict: Verdict) -> Decision:
         "enforced": verdict.enforced,
         "guessed": verdict.guessed,
         "lesson": verdict.lesson,
+        "retry_after": verdict.retry_after,
         "score": verdict.score and round(verdict.score, 2),
     }
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=MAX_CACHED_AGENTS)
 def _masked(user_agent: str) -> str:
     return printable(mask_user_agent(user_agent), MAX_TEXT)

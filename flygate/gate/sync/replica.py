@@ -81,7 +81,7 @@ class Replica:
 
     @property
     def server(self) -> Server | None:
-        return msgspec.convert(self.notes.get(("setting", "server")), Server | None)  # type: ignore[no-any-return]
+        return msgspec.convert(self.notes.get(("setting", "server")), Server | None)
 
     def named_site(self, site: str | None) -> str | None:
         """An operator's name for a site. Raises InputError if there is none such."""
