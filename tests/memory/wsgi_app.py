@@ -11,7 +11,7 @@ if os.environ.get("PATCHES_ITSELF"):  # As gevent's manual advises. Gunicorn's w
 
     monkey.patch_all()
 
-from flygate import FlyGateWSGI
+from flygate import FlyGateWSGI  # noqa: E402
 
 
 def site(environ, start_response):
