@@ -43,35 +43,32 @@ class FlyGate(Guard["ASGIApp"]):
         if OWN_NAME in path and (own_app := self._own_asgi_app(path)):
             return await own_app(scope, receive, send)
         try:
-            verdict = scope["flygate"] = self._judge(gate, path, scope)
+            headers = scope["headers"]
+            for name, value in headers:
+                if name == b"user-agent":
+                    user_agent = value[:MAX_USER_AGENT].decode("latin-1")
+                    break
+            else:  # Absent, or not in lower case.
+                user_agent = header(headers, b"user-agent")[:MAX_USER_AGENT].decode("latin-1")
+            peer = scope.get("client")
+            client = peer[0] if peer else ""  # None on a Unix socket.
+            if self._behind_proxies:
+                client = gate.client_address(client, joined_header(headers, b"x-forwarded-for").decode("latin-1"))
+            host = header(headers, b"host").decode("latin-1") if self._has_sites else ""
+            query = scope.get("query_string")
+            target = _target_of(path, query) if query or "?" in path else path
+            method = scope.get("method", "GET")
+            verdict = gate.judge(target, user_agent, client, method, None, headers, host, self._vouch)
         except Exception:
             self._note_failure_to_judge()
             return await self.app(scope, receive, send)
+        scope["flygate"] = verdict
         if verdict.denied and self._enforces(verdict):
             await send_answer(scope, send, self.denial(scope, verdict))
             return self._after_denial(scope, verdict)
         if verdict.html_only or (verdict.instructive and gate.sees_responses):
             return await AsgiAnswer(Inspection(self.tools, verdict), self, {**scope}, send).run(scope, receive)
         return await self.app(scope, receive, send)
-
-    def _judge(self, gate: "Gate", path: str, scope: "Scope") -> Verdict:
-        headers = scope["headers"]
-        for name, value in headers:  # noqa: B007
-            if name == b"user-agent":
-                break
-        else:  # Absent, or not in lower case.
-            value = header(headers, b"user-agent")
-        user_agent = value[:MAX_USER_AGENT].decode("latin-1")
-        peer = scope.get("client")
-        client = peer[0] if peer else ""  # None on a Unix socket.
-        if self._behind_proxies:
-            client = gate.client_address(client, joined_header(headers, b"x-forwarded-for").decode("latin-1"))
-        host = header(headers, b"host").decode("latin-1") if self._has_sites else ""
-        if "?" in path:  # The path is decoded, so this is no query.
-            path = path.replace("?", "%3F")
-        if query := scope.get("query_string"):
-            path = f"{path}?{query.decode('latin-1')}"
-        return gate.judge(path, user_agent, client, scope.get("method", "GET"), None, headers, host, self._vouch)
 
     def _asked(self, request: "Scope") -> Asked:
         return Asked.from_scope(request, self._app_root)
@@ -102,3 +99,8 @@ class FlyGate(Guard["ASGIApp"]):
             await to_thread.run_sync(self._read_app, gate)
         else:
             self._read_app(gate)
+
+
+def _target_of(path: str, query: bytes | None) -> str:
+    path = path.replace("?", "%3F")  # The path is decoded, so that starts no query.
+    return f"{path}?{query.decode('latin-1')}" if query else path

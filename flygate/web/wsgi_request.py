@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 CHUNK = 65_536
 
+_OF_HEADERS = ("HTTP_", "CONTENT_TYPE", "CONTENT_LENGTH")
 _STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
 
 
@@ -30,7 +31,11 @@ class EnvironHeaders:
 
     def __iter__(self) -> Iterator[tuple[bytes, bytes]]:
         if self._pairs is None:
-            self._pairs = [(name, _raw(text)) for key, text in self._environ.items() if (name := _header_name(key))]
+            self._pairs = [
+                (_header_name(key), text.encode("latin-1", "replace"))
+                for key, text in self._environ.items()
+                if key.startswith(_OF_HEADERS)
+            ]
         return iter(self._pairs)
 
 
@@ -109,7 +114,4 @@ def _raw(text: str) -> bytes:
 
 @functools.lru_cache(maxsize=512)
 def _header_name(key: str) -> bytes:
-    """Empty for a key that is no header."""
-    if key.startswith("HTTP_") or key in ("CONTENT_TYPE", "CONTENT_LENGTH"):
-        return key.removeprefix("HTTP_").replace("_", "-").lower().encode()
-    return b""
+    return key.removeprefix("HTTP_").replace("_", "-").lower().encode()

@@ -39,10 +39,11 @@ class Inspector:
         path = request.target.partition("?")[0]
         self.exposures.note(request.site, path, request.time, content, served=served, stopped=stopped)
 
-    def note_link(self, request: Request) -> None:
-        """A link can be forged, so it opens neither a named secret nor a file at the top to others."""
+    def note_link(self, request: Request, content: Content) -> None:
+        """A link can be forged, so it opens to others neither a named secret nor any secret at the top."""
         pattern = normalise(request.target)
-        if pattern.count("/") > 1 and not names_secret(pattern):
+        is_secret_at_top = content.grade is Grade.SECRET and pattern.count("/") == 1
+        if not (is_secret_at_top or names_secret(pattern)):
             self.linked.note(request.site, request.target, request.time)
 
     def is_linked(self, request: Request) -> bool:

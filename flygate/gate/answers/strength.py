@@ -45,8 +45,8 @@ def strength_of(value: bytes) -> Strength:
         return Strength.NONE
     if len(value) < tuning.MIN_PASSWORD or _NUMBER.fullmatch(value):
         return Strength.WORD
-    is_make_believe = _MAKE_BELIEVE.search(value)
-    if _is_random(value) and not (is_make_believe and len(value) < tuning.MIN_RANDOM):
+    is_make_believe = _MAKE_BELIEVE.search(value) and not _LONG_RUN.search(value)
+    if _is_random(value) and not is_make_believe:
         return Strength.RANDOM if len(value) >= tuning.MIN_RANDOM else Strength.MIXED
     is_words = value.isalpha() or _NAME_IN_CODE.fullmatch(value)
     if is_words or is_make_believe or _DOTTED_NAME.fullmatch(value):

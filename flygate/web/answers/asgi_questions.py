@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger("flygate")
 
 # What a server sets. An outer layer may have added the visitor's user or session, which must stay behind.
-_OF_THE_SERVER = ("asgi", "http_version", "server", "root_path", "path", "raw_path", "app", "flygate")
+_OF_THE_SERVER = ("asgi", "http_version", "server", "client", "root_path", "path", "raw_path", "app", "flygate")
 
 
 class AsgiQuestions:
@@ -49,7 +49,6 @@ class AsgiQuestions:
             "scheme": "https" if scope.get("scheme") in ("https", "wss") else "http",
             "query_string": question.query.encode("latin-1"),
             "headers": question.headers,
-            "client": (scope["flygate"].client, 0),
             "state": dict(state),
         }
 

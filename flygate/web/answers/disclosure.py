@@ -40,7 +40,8 @@ class Disclosure:
         self._harmless: TTLCache[int, bool] = TTLCache(MAX_HARMLESS, HARMLESS_FOR)
 
     def rule(self, verdict: Verdict, head: Head, content: Content, is_seen_whole: bool) -> Ruling:
-        if self._is_entitled(verdict, head, content):
+        is_harmless = content.grade is Grade.ORDINARY and not verdict.html_only
+        if is_harmless or self._is_entitled(verdict, head, content):
             return Ruling.SERVE
         if content.grade is Grade.SECRET:
             # The answer to a write is mostly made for its caller, but some apps give a file for any method.
@@ -107,8 +108,8 @@ class Disclosure:
         if not verdict.invited:
             return not verdict.caught and self._inspector.is_linked(verdict)
         is_offered_to_all = verdict.followed and not verdict.signed_in and not head.is_private
-        if is_offered_to_all and (content.grade > Grade.ORDINARY or verdict.html_only):
-            self._inspector.note_link(verdict)
+        if is_offered_to_all and content.grade > Grade.ORDINARY:
+            self._inspector.note_link(verdict, content)
         return True
 
     def _is_rewarded(self, verdict: Verdict) -> bool:

@@ -39,8 +39,10 @@ FAILED = Reply(read_head(500, ()))  # The app raised an error, as many do for a 
 
 
 def plain(verdict: Verdict) -> Question:
-    """Of all that the visitor sent, only the site's name is kept, and whether the request came by HTTPS."""
+    """Of all that the visitor sent, only the site's name is kept, and what a proxy says of the way it came."""
     headers = [(b"host", header(verdict.headers, b"host")), (b"user-agent", USER_AGENT), (b"accept", b"*/*")]
+    if header(verdict.headers, b"x-forwarded-for"):  # Or the app would take the proxy for a local visitor.
+        headers.append((b"x-forwarded-for", verdict.client.encode()))
     if header(verdict.headers, b"x-forwarded-proto") == b"https":
         headers.append((b"x-forwarded-proto", b"https"))
     return Question("", headers)

@@ -15,7 +15,7 @@ from flygate.web.wsgi_request import as_pairs
 
 logger = logging.getLogger("flygate")
 
-_OF_THE_VISITOR = ("HTTP_", "CONTENT_", "REMOTE_", "AUTH_", "SSL_CLIENT_")
+_OF_THE_VISITOR = ("HTTP_", "CONTENT_", "AUTH_", "SSL_CLIENT_")
 
 
 def ask(app: WSGIApplication, environ: WSGIEnvironment, question: Question) -> Reply | None:
@@ -50,7 +50,6 @@ def _environ_for(environ: WSGIEnvironment, question: Question) -> WSGIEnvironmen
     return own | {
         "REQUEST_METHOD": "GET",
         "QUERY_STRING": question.query,
-        "REMOTE_ADDR": environ["flygate.verdict"].client,
         "wsgi.input": io.BytesIO(),
     }
 

@@ -78,7 +78,7 @@ SECRET = {
     "/wp-config.php.bak": f"<?php\ndefine( 'DB_NAME', 'blog' );\ndefine( 'DB_PASSWORD', '{PASSWORD}' );\n",
     "/wp-config.txt": f"<?php\ndefine('DB_PASSWORD', '{PASSWORD}');\n",
     "/local.php.txt": f"<?php\nreturn ['db' => ['user' => 'shop', 'password' => '{PASSWORD}']];\n",
-    "/web.config": f'<configuration><add name="Main" connectionString="Server=db;Uid=sa;Pwd={PASSWORD};" /></configuration>',
+    "/web.config": f'<configuration><add connectionString="Server=db;Uid=sa;Pwd={PASSWORD};" /></configuration>',
     "/WEB-INF/context.xml": f'<Context><Resource username="shop" password="{PASSWORD}" /></Context>',
     "/app/etc/local.xml": f"<config><connection><password><![CDATA[{PASSWORD}]]></password></connection></config>",
     "/application.properties": f"server.port=8080\nspring.datasource.password={PASSWORD}\n",

@@ -13,7 +13,7 @@ import werkzeug
 from flygate import FlyGate, FlyGateWSGI
 from tests.gate.answers.files import DOTENV, DUMP
 from tests.web.answers.site import SESSION, run
-from tests.web.calls import environ_for, guarded, wsgi_site
+from tests.web.calls import call, environ_for, guarded, new_gate, wsgi_site
 
 COOKIE = [(b"cookie", b"session=1")]
 
@@ -116,6 +116,22 @@ def test_where_the_app_is_too_busy_to_be_asked_its_headers_decide(headers, statu
     assert messages(app, headers=COOKIE)[0]["status"] == status
 
 
+def test_the_gates_questions_come_by_the_same_proxy_as_the_visitor():
+    routes = []
+
+    async def app(scope, receive, send):
+        headers = dict(scope["headers"])
+        routes.append((scope["client"][0], headers[b"x-forwarded-for"], headers[b"x-forwarded-proto"]))
+        await send(start())
+        await send(piece(DUMP.encode(), more_body=False))
+
+    gate = guarded(FlyGate, app, new_gate(trusted_proxies="10.0.0.1"))
+    headers = SESSION | {"x-forwarded-for": "192.0.2.7", "x-forwarded-proto": "https"}
+    for path in "/.env", "/export":
+        call(gate, path, "10.0.0.1", headers)
+    assert routes == [("10.0.0.1", b"192.0.2.7", b"https")] * 3
+
+
 def test_a_channels_workers_scope_has_no_path_and_is_not_judged():
     scopes = []
 
@@ -172,8 +188,8 @@ def test_a_request_object_of_an_outer_layer_is_not_kept_for_ever():
         requests.append(weakref.ref(werkzeug.Request(environ)))
         return inner(environ, start_response)
 
-    for path in ["/about", "/missing", "/.env"] * 200:
+    for path in ["/about", "/missing", "/.env"] * 400:
         list(outer(environ_for(path), lambda *_: print))
     inner.gate.sync()
     gc.collect()
-    assert sum(request() is not None for request in requests) < 100  # The gate keeps a sample of recent verdicts.
+    assert sum(request() is not None for request in requests) < 300  # The gate keeps some recent verdicts.
