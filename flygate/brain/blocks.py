@@ -57,15 +57,11 @@ def _field_dtype(hint: Any) -> np.dtype[Any]:
     raise TypeError(f"a record's field needs a width, as F8 and U1 have, and {hint} has none")
 
 
-def _dtype_of(kind: type[Record] | np.dtype[np.void]) -> np.dtype[np.void]:
-    return kind if isinstance(kind, np.dtype) else kind.dtype
-
-
 class Block:
     """One zeroed record. Its pages take no memory until they are written, and a forked child gets its own copy."""
 
-    def __init__(self, kind: type[Record] | np.dtype[np.void], spare_bytes: int = 0) -> None:
-        dtype = _dtype_of(kind)
+    def __init__(self, kind: type[Record], spare_bytes: int = 0) -> None:
+        dtype = kind.dtype
         size = dtype.itemsize + spare_bytes
         is_large = size > HUGE_PAGE // 2
         slack = 2 * HUGE_PAGE if is_large else 0  # Room to begin and end on a huge page's edge.
@@ -88,13 +84,9 @@ class Block:
             self._memory.madvise(mmap.MADV_HUGEPAGE, self._start + start)
 
 
-def layout(**fields: Any) -> np.dtype[np.void]:
-    return np.dtype(list(fields.items()), align=True)
-
-
 def record_at(kind: type[SomeRecord]) -> Callable[[int], SomeRecord]:
     """Makes the step that reads an address as a record of this kind."""
-    record = numba.from_dtype(_dtype_of(kind))
+    record = numba.from_dtype(kind.dtype)
 
     @intrinsic
     def at(_: Any, address: Any) -> Any:
@@ -163,7 +155,7 @@ as_str: Callable[[int, int], str] = _as_str
 
 def on_stack(kind: type[SomeRecord]) -> Callable[[], SomeRecord]:
     """Makes the step that gives an uninitialised record, which lasts until the calling kernel returns."""
-    dtype = _dtype_of(kind)
+    dtype = kind.dtype
     record = numba.from_dtype(dtype)
 
     @intrinsic

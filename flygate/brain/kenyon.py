@@ -28,7 +28,6 @@ GROUPS = CELLS // LANES
 USUAL_THRESHOLD = 5800
 TAIL = 4400
 
-CODE = "u4", GROUPS
 Code = NDArray[np.uint32]
 
 
