@@ -1,11 +1,10 @@
 """The commands that read access logs: replay, learn and anonymize."""
 
 import gc
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TextIO
@@ -16,7 +15,9 @@ from flygate.cli.output import JsonFlag, print_json, print_table, progress_bar
 from flygate.errors import InputError
 
 if TYPE_CHECKING:
+    from flygate.gate import Gate
     from flygate.logs.account import Account
+    from flygate.logs.confirm import Confirmer
     from flygate.logs.follow import Follower
     from flygate.logs.read import Logs
 
@@ -34,10 +35,15 @@ Sites = Annotated[
 UserContent = Annotated[list[str] | None, typer.Option(help="A path prefix under which users choose the names.")]
 Weights = Annotated[Path | None, typer.Option(help="A file made by `flygate circuit train`.")]
 LogFormat = Annotated[str | None, typer.Option(help="An nginx log_format or Apache LogFormat, in single quotes.")]
+Confirm = Annotated[
+    str | None, typer.Option(metavar="ORIGIN", help="Fetch each suspected leak from here, such as https://example.com.")
+]
 
 
 def replay(
     paths: LogPaths,
+    full: Annotated[bool, typer.Option("--full", help="Print every table, and not only one screen.")] = False,
+    confirm: Confirm = None,
     verdicts: Annotated[Path | None, typer.Option(help="Write a TSV with each request's verdict and reason.")] = None,
     html: Annotated[Path | None, typer.Option(help="Write the report as one web page, with charts.")] = None,
     memory: Annotated[str | None, typer.Option(help="Start from a copy of this memory instead of afresh.")] = None,
@@ -55,30 +61,42 @@ def replay(
     as_json: JsonFlag = False,
 ) -> None:
     """Show what the gate would have done with a log, and whether it is safe to switch on. Changes no stored memory."""
+    from flygate.logs.next_steps import replay_steps
     from flygate.logs.outputs import writing
     from flygate.logs.read import read_logs
 
     if verdicts and html and verdicts.resolve() == html.resolve():
         raise InputError("--verdicts and --html name the same file")
+    confirmer = confirmer_for(confirm)
     logs = read_logs(paths, date_order or "either", log_format)
     inputs = [file.path for file in logs.files] + [Path(each) for each in (memory, weights) if each]
     options = gate_options(allow, trusted_proxies, sites, user_content, weights)
     options |= {"reflexes": reflexes, "circuit": circuit, "client_records": client_records}
     with ExitStack() as stack:
-        verdicts_out, html_out = (
-            stack.enter_context(writing(out, inputs)) if out else None for out in (verdicts, html)
-        )
-        result = replay_logs(logs, memory, options, find_sites, verdicts_out)
+        verdicts_out = stack.enter_context(writing(verdicts, inputs)) if verdicts else None
+        html_out = stack.enter_context(writing(html, inputs)) if html else None
+        result = replay_logs(logs, memory, options, find_sites, verdicts_out, confirmer)
         result["options"] |= {"find_sites": find_sites, "log_format": log_format, "date_order": date_order}
+        result["options"]["confirm"] = confirm
+        result["logs"] = as_arguments(paths)
+        result["next_steps"] = [step._asdict() for step in replay_steps(result)]
         if html_out:
             from flygate.logs import page
 
             html_out.write(page.render(result))
-    (print_json if as_json else print_report)(result)
+    if as_json:
+        print_json(result)
+    else:
+        print_report(result, full)
 
 
 def replay_logs(
-    logs: "Logs", memory: str | None, options: dict[str, Any], find_sites: bool, verdicts_out: TextIO | None
+    logs: "Logs",
+    memory: str | None,
+    options: dict[str, Any],
+    find_sites: bool,
+    verdicts_out: TextIO | None,
+    confirmer: "Confirmer | None" = None,
 ) -> dict[str, Any]:
     from flygate.logs.ahead import ReadAhead
     from flygate.logs.order import SortedRows
@@ -87,7 +105,7 @@ def replay_logs(
     # A stored memory lives in real time.
     with SortedRows() as rows, ReadAhead(logs, rows, time.time() if memory else CLOCK_START) as ahead:
         with no_collections():
-            from flygate.gate import Gate, Reason, setting
+            from flygate.gate import Gate, Reason
             from flygate.logs.replay import replay as replay_rows
             from flygate.logs.report import conclusion
             from flygate.logs.survey import spell_sites
@@ -95,8 +113,10 @@ def replay_logs(
             fixed: dict[str, Any] = {"mode": "enforce", "background": False}
             gate = Gate.copy_of(memory, **fixed, **options) if memory else Gate(memory=":memory:", **fixed, **options)
         with progress("Reading") as on_progress:
-            _, account, survey, untimed = ahead.wait(on_progress)
-        if find_sites and not (memory or gate.sites) and (found := survey.sites()):
+            reading = ahead.wait(on_progress)
+        account = reading.account
+        has_sites = memory or gate.sites
+        if find_sites and not has_sites and (found := reading.survey.sites()):
             gate.close()
             options = options | {"sites": spell_sites(found)}
             gate = Gate(memory=":memory:", **fixed, **options)
@@ -104,29 +124,34 @@ def replay_logs(
                 f"The log's {len(found)} hosts were judged as separate sites, so give the gate the same `sites`. "
                 "--no-find-sites judges them as one."
             )
-        account.remarks += survey.forwarding_remarks(gate.trusted_proxies.__contains__)
+        account.remarks += reading.survey.forwarding_remarks(gate.trusted_proxies.__contains__)
         with gate, progress("Replaying") as on_progress:
-            result = replay_rows(gate, rows, verdicts_out, on_progress)
-    used = {name: value if isinstance(value, bool) else setting(name, value) or None for name, value in options.items()}
+            result = replay_rows(gate, rows, verdicts_out, on_progress, confirmer)
+    account.remarks += confirmer.remarks() if confirmer else []
     return {
         **conclusion(result),
-        "exposures": result["exposures"],
         **result,
         **asdict(account),
         "reasons": {name: Reason(name).sentence for name in result["by_reason"]},
-        "untimed": untimed,
-        "options": used | {"memory": memory and re.sub(r"(?<=://)[^/]*@|\?.*", "", memory)},  # without its password
+        "untimed": reading.untimed,
+        "origin": reading.origin,
+        "options": options_in_force(options, memory),
     }
 
 
-def print_report(result: dict[str, Any]) -> None:
-    from flygate.logs import report
+def print_report(result: dict[str, Any], is_full: bool) -> None:
+    from flygate.logs import report, terminal
 
-    print(result["answer"], *report.findings(result), sep="\n", end="\n\n")
-    for section in [*report.finding_sections(result, ROWS_SHOWN), *report.count_sections(result)]:
-        print_table(*section)
-    # Once more, since the start has left the screen.
-    print(*report.notes(result), "", result["answer"], sep="\n")
+    print(*terminal.summary(result), sep="\n")
+    if is_full:
+        print()
+        for section in [*report.finding_sections(result, ROWS_SHOWN), *report.count_sections(result)]:
+            print_table(*section)
+        # The answer once more, since the start has left the screen.
+        ending = [*report.input_remarks(result), *report.notes(result), "", result["answer"]]
+    else:
+        ending = [*report.input_remarks(result, examples=1), "--full shows the rest, and how visitors were told apart."]
+    print(*ending, "", *terminal.closing(result), sep="\n")
 
 
 def learn(
@@ -136,6 +161,7 @@ def learn(
         typer.Option(help="A SQLite path or a redis:// URL.", show_default="FLYGATE_MEMORY, or .flygate/memory.db"),
     ] = None,
     follow: Annotated[bool, typer.Option("--follow", help="Keep reading as the log grows and is rotated.")] = False,
+    confirm: Confirm = None,
     allow: Allow = None,
     trusted_proxies: TrustedProxies = None,
     sites: Sites = None,
@@ -148,10 +174,14 @@ def learn(
     """Teach the stored memory from logs. Requests that it has learned before are skipped."""
     with no_collections():
         from flygate import Gate
+    from flygate.logs import terminal
     from flygate.logs.follow import Follower, live_files
+    from flygate.logs.leaks import leak_entries, open_exposures
     from flygate.logs.learn import Learner
+    from flygate.logs.next_steps import confirm_steps
     from flygate.logs.read import read_logs
 
+    confirmer = confirmer_for(confirm)
     live = live_files(paths) if follow else []
     logs = read_logs([path for path in paths if path not in live], date_order, log_format)
     options = gate_options(allow, trusted_proxies, sites, user_content, weights)
@@ -163,21 +193,27 @@ def learn(
         account = logs.account()
         if live:
             day_first = None if date_order is None else date_order == "dmy"
-            keep_learning(Follower(live, learner, account, day_first, logs.log_format))
-        account.remarks += learner.remarks()
+            keep_learning(Follower(live, learner, account, day_first, logs.log_format), gate, confirmer)
+        exposures = leak_entries(gate, lambda: open_exposures(gate), confirmer)
+        account.remarks += learner.remarks() + (confirmer.remarks() if confirmer else [])
+    used = options_in_force(options, memory) | {"log_format": log_format, "date_order": date_order, "confirm": confirm}
+    found = {"exposures": exposures, "logs": as_arguments(paths), "origin": learner.own_hosts.origin, "options": used}
+    found["next_steps"] = [step._asdict() for step in confirm_steps("learn", found)]
     counts = learner.counts
     refused = counts.skipped_403 + counts.skipped_429
     summary = (
         f"Learned from {counts.learned:,} requests. Skipped {counts.already_learned:,} learned before, "
         f"{refused:,} answered 403 or 429 and {counts.without_status:,} without a status."
     )
-    finish(asdict(counts), account, summary, as_json)
+    lines = [*terminal.leak_lines(found), summary, *terminal.closing(found)]
+    finish(asdict(counts) | found, account, "\n".join(lines), as_json)
 
 
-def keep_learning(follower: "Follower") -> None:
+def keep_learning(follower: "Follower", gate: "Gate", confirmer: "Confirmer | None") -> None:
     import signal
     from threading import Event
 
+    from flygate.logs.leaks import confirming
     from flygate.signals import survive_hangup
 
     stop = Event()
@@ -185,7 +221,8 @@ def keep_learning(follower: "Follower") -> None:
         signal.signal(number, lambda *_: stop.set())
     survive_hangup(advice="")
     typer.echo("Following. Press Ctrl+C to stop.", err=True)
-    follower.run(stop)
+    with confirming(gate, confirmer) if confirmer else nullcontext():
+        follower.run(stop)
 
 
 def anonymize(
@@ -206,7 +243,8 @@ def anonymize(
     from flygate.logs.outputs import writing
     from flygate.logs.read import read_logs
 
-    logs, proxies = read_logs(paths, date_order, log_format), list_setting("trusted_proxies", joined(trusted_proxies))
+    logs = read_logs(paths, date_order, log_format)
+    proxies = list_setting("trusted_proxies", joined(trusted_proxies))
     with writing(out, [file.path for file in logs.files], HEADER) as file, progress("Masking") as on_progress:
         counts, remarks = anonymize_rows(logs, file, skip_ip or (), proxies, on_progress)
     account = logs.account()
@@ -218,7 +256,7 @@ def anonymize(
     finish(counts, account, summary, as_json)
 
 
-def finish(counts: dict[str, int], account: "Account", summary: str, as_json: bool) -> None:
+def finish(counts: dict[str, Any], account: "Account", summary: str, as_json: bool) -> None:
     from flygate.logs.report import input_remarks
 
     if as_json:
@@ -236,6 +274,27 @@ def gate_options(
 ) -> dict[str, Any]:
     lists = {"allow": allow, "trusted_proxies": trusted_proxies, "sites": sites, "user_content": user_content}
     return {name: joined(values) for name, values in lists.items()} | {"weights": weights}
+
+
+def options_in_force(options: dict[str, Any], memory: str | None) -> dict[str, Any]:
+    """With what the `FLYGATE_*` variables add, and without the memory's password."""
+    from flygate.gate import setting
+    from flygate.logs.next_steps import without_password
+
+    used = {name: value if isinstance(value, bool) else setting(name, value) or None for name, value in options.items()}
+    return used | {"memory": memory and without_password(memory)}
+
+
+def as_arguments(paths: list[Path]) -> list[str]:
+    return [f"./{name}" if name.startswith("-") and name != "-" else name for name in map(str, paths)]
+
+
+def confirmer_for(origin: str | None) -> "Confirmer | None":
+    if origin is None:
+        return None
+    from flygate.logs.confirm import Confirmer
+
+    return Confirmer(origin)
 
 
 def joined(values: list[str] | None) -> str | None:

@@ -20,6 +20,7 @@ class Reading(NamedTuple):
     account: Account
     survey: Survey
     untimed: int
+    origin: str
 
 
 class ReadAhead:
@@ -64,7 +65,7 @@ class ReadAhead:
         survey = Survey()
         self._logs.on_progress = on_progress
         self._rows.fill(survey.watch(self._logs.batches(clock=self._clock)))
-        return Reading(self._rows.index, self._logs.account(), survey, self._logs.untimed)
+        return Reading(self._rows.index, self._logs.account(), survey, self._logs.untimed, self._logs.own_hosts.origin)
 
     def _serve(self, descriptor: int) -> None:
         reported = 0.0

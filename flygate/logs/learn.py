@@ -113,7 +113,7 @@ class Learner:
             self.counts.without_status += 1
         elif OWN_PREFIX not in row.path or not is_own(row):
             verdict = judge(self.gate, row, self._passes.vouch_for(row))
-            self.gate.observe(verdict, row.status, row.size or None)
+            self.gate.observe(verdict, row.status, row.known_size)
             self.counts.learned += 1
         else:
             self._passes.note(row)

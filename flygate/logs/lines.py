@@ -69,6 +69,7 @@ class LineReader:
         self._log_format = log_format
         self._parse: Parser = no_format_yet
         self._is_wrapped = False
+        self._has_sizes = False
         self._open: list[str] = []  # the lines of a CSV row whose quoted cell has not closed yet
         self._whole_urls = WholeUrls()
 
@@ -78,6 +79,11 @@ class LineReader:
     def accept(self, rows: list[Row]) -> list[Row]:
         """The last step for the rows of any format."""
         self._whole_urls.shorten(rows)
+        self._has_sizes = self._has_sizes or any(row.size for row in rows)
+        if self._has_sizes:
+            for row in rows:
+                if not row.size and row.status == 200:
+                    row.is_empty = True
         self.requests += len(rows)
         return rows
 

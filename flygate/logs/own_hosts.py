@@ -12,10 +12,11 @@ from flygate.logs.row import Row
 RECENT_ROWS = 2048  # A page and the requests that name it lie closer together than this.
 MAX_HOSTS = 2000  # One that is forgotten is proved again by its next reader.
 MAX_REFERER = 2048  # characters
-URL = re.compile(r"(?i)https?://([^/?#\s]{1,300})([^#]*)")
+URL = re.compile(r"(?i)(https?://([^/?#\s]{1,300}))([^#]*)")
+PLAIN_ORIGIN = re.compile(r"https?://(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*(?::\d{1,5})?")
 STYLE_OR_SCRIPT = (".css", ".js", ".mjs")
 
-Names = tuple[str, str]  # of the request's host, which may be empty, and of the Referer's
+Names = tuple[str, str]  # the request's host, which may be empty, and the Referer's origin or host
 
 
 class OwnHosts:
@@ -28,6 +29,12 @@ class OwnHosts:
     def __init__(self) -> None:
         self._proven: LRUCache[Names, bool] = LRUCache(MAX_HOSTS)
         self._recent: deque[Row] = deque(maxlen=RECENT_ROWS)
+        self._origins: LRUCache[str, int] = LRUCache(MAX_HOSTS)  # How often each own one was named.
+
+    @property
+    def origin(self) -> str:
+        """The one that most of the site's own Referers name, such as `https://example.com`. It may be empty."""
+        return max(self._origins, key=self._origins.__getitem__, default="")
 
     def strip_referers(self, rows: Sequence[Row]) -> None:
         """Leave each row the path of its Referer if that is the site's own, and otherwise nothing."""
@@ -35,20 +42,22 @@ class OwnHosts:
         referred: defaultdict[Names, list[Row]] = defaultdict(list)
         for row in rows:
             if row.referer:
-                name, row.referer = split_referer(row.referer[:MAX_REFERER])
-                if name:
-                    referred[plain_host(row.host[:300]) if row.host else "", name].append(row)
+                origin, row.referer = split_referer(row.referer[:MAX_REFERER])
+                if origin:
+                    referred[row.host, origin].append(row)
         unproven = {names: group for names, group in referred.items() if not self._is_own(names)}
-        proven = self._shown_by_visits(unproven, rows)
-        for names, group in unproven.items():
-            if names in proven:
-                self._proven[names] = True
-            else:
+        for names in self._shown_by_visits(unproven, rows):
+            self._proven[plain_names(names)] = True
+        for names, group in referred.items():
+            if not self._is_own(names):
                 for row in group:
                     row.referer = ""
+            elif PLAIN_ORIGIN.fullmatch(names[1]):
+                self._origins[names[1]] = self._origins.get(names[1], 0) + len(group)
 
     def _is_own(self, names: Names) -> bool:
-        return names[0] == names[1] or self._proven.get(names, False)
+        asked, named = plain_names(names)
+        return asked == named or self._proven.get((asked, named), False)
 
     def _shown_by_visits(self, referred: dict[Names, list[Row]], rows: Sequence[Row]) -> set[Names]:
         claims = [(names, row) for names, group in referred.items() for row in group if could_show_its_host(row)]
@@ -81,13 +90,18 @@ def names_a_page_among(asked: set[str], referer: str) -> bool:
 
 @lru_cache(8192)
 def split_referer(referer: str) -> tuple[str, str]:
-    """The host's plain name, and the path with its query. A bare path has no name, and what is no URL has neither."""
+    """The origin, and the path with its query. A bare path has no origin, and what is no URL has neither."""
     if referer.startswith("/") and not referer.startswith("//"):
         return "", referer
     url = URL.match(referer)
-    if not url or not (name := plain_host(url[1])):
+    if not url or not plain_host(url[2]):
         return "", ""
-    return name, url[2] if url[2].startswith("/") else f"/{url[2]}"
+    return url[1].lower(), url[3] if url[3].startswith("/") else f"/{url[3]}"
+
+
+def plain_names(names: Names) -> Names:
+    host, origin = names
+    return plain_host(host[:300]), plain_host(origin.partition("://")[2])
 
 
 @lru_cache(1024)

@@ -19,15 +19,17 @@ class Passes:
 
     def __init__(self, gate: "Gate") -> None:
         self._gate = gate
-        self.ends: FIFOCache[tuple[str, str, str], float] = FIFOCache(MAX_PASSES)  # By site, client and User-Agent.
+        self.last_end = 0.0
+        self._ends: FIFOCache[tuple[str, str, str], float] = FIFOCache(MAX_PASSES)  # By site, client and User-Agent.
 
     def note(self, own_row: Row) -> None:
         """Takes each request that flygate answered itself."""
         if own_row.method == "POST" and own_row.status == 303:
-            self.ends[self._holder(own_row)] = own_row.time + PASS_LASTS
+            self._ends[self._holder(own_row)] = own_row.time + PASS_LASTS
+            self.last_end = max(self.last_end, own_row.time + PASS_LASTS)
 
     def vouch_for(self, row: Row) -> Callable[[object], bool] | None:
-        holds_pass = bool(self.ends) and row.time < self.ends.get(self._holder(row), 0)
+        holds_pass = row.time < self.last_end and row.time < self._ends.get(self._holder(row), 0)
         return (lambda _: True) if holds_pass else None
 
     def _holder(self, row: Row) -> tuple[str, str, str]:

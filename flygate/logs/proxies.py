@@ -54,6 +54,7 @@ class ProxyLine(msgspec.Struct, gc=False):
     purpose: str = msgspec.field(default="", name="request_Sec-Purpose")
     referer: str = msgspec.field(default="", name="request_Referer")
     authorization: str = msgspec.field(default="", name="request_Authorization")
+    api_key: str = msgspec.field(default="", name="request_X-Api-Key")
     cookie: str = msgspec.field(default="", name="request_Cookie")
     ClientUsername: str = ""
     denial_id: str = msgspec.field(default="", name="downstream_X-Flygate-Id")
@@ -100,7 +101,7 @@ def traefik_row(entry: ProxyLine) -> Row:
         joined(entry.forwarded_for) if entry.ClientHost in (peer, "") else entry.ClientHost,
         host=entry.RequestHost,
         referer=joined(entry.referer),
-        headers=fetch + credential_headers(entry.ClientUsername, entry.authorization, entry.cookie),
+        headers=fetch + credential_headers(entry.ClientUsername, entry.authorization or entry.api_key, entry.cookie),
         # Traefik logs only the headers that it is told to. The shipped file names both of these.
         is_sites_answer=bool(entry.authorization and not entry.denial_id),
     )

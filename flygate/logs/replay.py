@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, TextIO
 
-from flygate.logs.harm import Harm
+from flygate.logs.denials import CostlyDenials
+from flygate.logs.leaks import leak_entries
+from flygate.logs.losses import Losses
 from flygate.logs.order import SortedRows
 from flygate.logs.passes import Passes
 from flygate.logs.report import Report
@@ -17,10 +19,12 @@ from flygate.logs.timeline import Timeline
 
 if TYPE_CHECKING:
     from flygate.gate import Gate, Verdict
+    from flygate.logs.confirm import Confirmer
 
 BATCH = 1024
 VERDICTS_HEADER = "verdict\treason\n"
-OWN_PREFIX, OWN_REASON = "/_flygate/", "allowed-path"
+OWN_PREFIX = "/_flygate/"
+OWN_REASON = "allowed-path"
 
 
 def headers_for(row: Row) -> Headers:
@@ -38,9 +42,9 @@ def play(gate: "Gate", row: Row, vouch: Callable[["Verdict"], bool] | None = Non
     verdict = judge(gate, row, vouch)
     if verdict.denied:  # It would not have reached the site, so its answer teaches nothing.
         if row.status in Row.SERVED:
-            gate.audit(verdict, row.status, row.size or None)
+            gate.audit(verdict, row.status, row.known_size)
     elif verdict.instructive and row.status:
-        gate.observe(verdict, row.status, row.size or None)
+        gate.observe(verdict, row.status, row.known_size)
     return verdict
 
 
@@ -51,15 +55,24 @@ def is_own(row: Row) -> bool:
     return is_own_path and 200 <= row.status < 400 and ".." not in path
 
 
-def play_with_passes(gate: "Gate", rows: list[Row], passes: Passes) -> tuple[list[Row], list["Verdict"]]:
+def play_batch(
+    gate: "Gate", rows: list[Row], passes: Passes, denials: CostlyDenials
+) -> tuple[list[Row], list["Verdict"]]:
     """The rows that are not flygate's own, and their verdicts."""
-    judged, verdicts = [], []
+    judged = []
+    verdicts = []
     for row in rows:
         if OWN_PREFIX in row.path and is_own(row):
             passes.note(row)
-        else:
-            judged.append(row)
-            verdicts.append(play(gate, row, passes.vouch_for(row)))
+            continue
+        vouch = passes.vouch_for(row) if row.time < passes.last_end else None
+        verdict = play(gate, row, vouch)
+        denials.note(row, verdict)  # At once: a verdict tells whether a link was followed by what the gate knows now.
+        if vouch:
+            denials.note_pass(row, verdict)
+        judged.append(row)
+        verdicts.append(verdict)
+    denials.end_batch(judged)
     return judged, verdicts
 
 
@@ -68,27 +81,30 @@ def replay(
     rows: SortedRows,
     verdicts_out: TextIO | None = None,
     on_progress: Callable[[float], object] = lambda share: None,
+    confirmer: "Confirmer | None" = None,
 ) -> Report:
-    tally, harm, timeline, passes = Tally(), Harm(gate), Timeline(), Passes(gate)
-    remaining, played, own = iter(rows), 0, 0
+    tally = Tally()
+    losses = Losses(gate)
+    timeline = Timeline()
+    passes = Passes(gate)
+    remaining = iter(rows)
+    played = 0
+    own = 0
     with in_input_order(len(rows), verdicts_out) as note_verdicts:
         while batch := list(islice(remaining, BATCH)):
             played += len(batch)
-            if passes.ends or any([OWN_PREFIX in row.path for row in batch]):  # noqa: C419 (a list is quicker)
-                own += len(batch)
-                batch, verdicts = play_with_passes(gate, batch, passes)
-                own -= len(batch)
-            else:
-                verdicts = [play(gate, row) for row in batch]
-            denials = [verdict.denied for verdict in verdicts]
-            tally.add(batch, verdicts, denials)
-            timeline.add(batch, denials)
-            harm.add(batch, verdicts)
-            note_verdicts(batch, verdicts)
+            judged, verdicts = play_batch(gate, batch, passes, losses.denials)
+            own += len(batch) - len(judged)
+            denied = [verdict.denied for verdict in verdicts]
+            tally.add(judged, verdicts, denied)
+            timeline.add(judged, denied)
+            losses.stay_bounded()
+            note_verdicts(judged, verdicts)
             on_progress(played / len(rows))
     if own:
         tally.reasons[False, OWN_REASON] += own
-    return tally.report() | timeline.report() | harm.report() | {"own_requests": own}
+    report = tally.report() | timeline.report() | losses.report() | {"own_requests": own}
+    return {"exposures": leak_entries(gate, losses.exposures, confirmer, has_times=bool(report["first"])), **report}
 
 
 @contextmanager

@@ -36,9 +36,14 @@ class Row(msgspec.Struct, gc=False, array_like=True):
     host: str = ""  # as the client sent it, so it may be anything
     referer: str = ""  # A parser gives it as logged. `OwnHosts` leaves the path of the site's own page, or nothing.
     headers: Headers = ()  # the fetch headers, and which kinds of credential were sent
+    is_empty: bool = False  # The answer had no body. A `size` of 0 may also be a log that has no sizes.
     is_sites_answer: bool = False  # The log would show it if the gate had answered in the site's place.
     timed: bool = True  # False if the time was made up
     number: int = 0  # its place in the input, from 0, once the rows have been put in time order
+
+    @property
+    def known_size(self) -> int | None:
+        return self.size if self.size or self.is_empty else None
 
 
 # A parser raises ValueError for a line that it cannot read, and returns None for one that holds no data.

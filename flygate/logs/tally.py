@@ -42,7 +42,8 @@ class Tally:
 
     def report(self) -> Report:
         self._split_kinds()
-        requests, denied = self.reasons.total(), sum(count for (denied, _), count in self.reasons.items() if denied)
+        requests = self.reasons.total()
+        denied = sum(count for (is_denied, _), count in self.reasons.items() if is_denied)
         most_denied: Counter[str] = Counter()
         for pattern, count in self._denied_paths.most_common(5 * TOP_PATHS):
             most_denied[mask_path(pattern, lone=count == 1)] += count

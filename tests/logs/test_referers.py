@@ -158,6 +158,7 @@ def test_a_sample_keeps_only_masked_paths_of_the_site(flygate, visit):
         (json.dumps({"ts": NOON, "request": CADDY | {"headers": {"X-Api-Key": ["hunter"]}}}), (AUTHORIZATION,)),
         (json.dumps(TRAEFIK | {"ClientUsername": "ann", "request_Cookie": "REDACTED"}), (AUTHORIZATION, COOKIE)),
         (json.dumps(TRAEFIK | {"ClientUsername": "-"}), ()),
+        (json.dumps(TRAEFIK | {"request_X-Api-Key": "REDACTED"}), (AUTHORIZATION,)),
         (LOGS["haproxy"].replace("77 -", "77 session=hunter"), (COOKIE,)),
         (LOGS["discourse"].replace('0.094 "-"', '0.094 "ann"'), (COOKIE,)),
         ("#Fields: cs-uri-stem cs-username cs(Cookie)\n/a ann a=hunter", (AUTHORIZATION, COOKIE)),

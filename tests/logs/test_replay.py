@@ -150,10 +150,13 @@ def test_a_logged_continue_is_honoured_and_counts_as_a_denied_person(report, lin
     asked = {"client": "198.51.100.7", "agent": browser}
     press = line(101, "/_flygate/continue?ticket=x", 303, **asked).replace("GET", "POST")
     wanted = "/wp-admin/install.php"
-    Path("log").write_text("".join([*pages, line(100, wanted, 403, **asked), press, line(101, wanted, **asked)]))
-    found = report("log")
+    # After a logged denial, the gate lets the second request through to check its guess, pass or no pass.
+    for denial in line(100, wanted, 403, **asked), "":
+        Path("log").write_text("".join([*pages, denial, press, line(101, wanted, **asked)]))
+        found = report("log")
+        assert (found["exposures"], found["safe"], found["own_requests"]) == ([], "no", 1)
+        assert found["served_denied_paths"][0]["evidence"] == "pressed Continue"
     assert found["by_reason"]["continued"] == {"allowed": 1, "denied": 0}
-    assert (found["exposures"], found["safe"], found["own_requests"]) == ([], "no", 1)
 
 
 def test_a_log_without_clients_says_so(report):

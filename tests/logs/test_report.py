@@ -1,11 +1,12 @@
 import itertools
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from flygate import Gate
-from flygate.logs import harm, tally, timeline
+from flygate.logs import catch_all, losses, tally, timeline, visitors
 
 BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
 ROBOT = "Mozilla/5.0 (compatible; OwlBot/1.0; ann@example.com)"
@@ -66,9 +67,51 @@ def test_a_denied_redirect_counts_if_a_person_followed_it(report_of, readers, li
     assert "25 likely people" in result["answer"]
 
 
-def test_redirects_that_cannot_be_traced_stand_beside_the_answer(flygate, readers, line):
-    Path("log").write_text(readers * 30 + line(20, TOO_LONG, 301, agent=BROWSER))
-    assert flygate("replay", "log").splitlines()[1].startswith("1 denied redirect led to no page")
+def test_a_redirect_that_led_nowhere_is_counted_and_needs_no_line(flygate, report_of, readers, line):
+    assert report_of(readers * 30 + line(20, TOO_LONG, 301, agent=BROWSER))["redirects_denied"] == 1
+    assert "redirect" not in flygate("replay", "log")
+
+
+def test_a_leak_outranks_the_all_clear_and_the_worst_is_named(flygate, report_of, readers, line):
+    paths = ["/.env", "/backup.sql", *["/.DS_Store"] * 9]
+    result = report_of(readers + "".join(line(20 + n, path, client=f"203.0.113.{n}") for n, path in enumerate(paths)))
+    headline = "Your site may have leaked /backup.sql, /.env and 1 other file."
+    assert (result["safe"], result["exposures"][-1]["path"]) == ("yes", "/.DS_Store")
+    assert result["answer"].startswith(headline)
+    assert flygate("replay", "log", "--html", "out").startswith(headline)
+    assert flygate("learn", "log").startswith(headline)
+    assert f'<h1 class="no">{headline}' in Path("out").read_text()
+
+
+def test_the_default_fits_a_screen_and_ends_with_a_command_and_an_option_gives_the_rest(flygate, readers, line):
+    names = ["".join(letters) for letters in itertools.product("bdgk", "aeiou", "lmn")]
+    leaks = [line(20, f"/{name * (n + 1)}"[:9] + "/.env", client=f"203.0.113.{n}") for n, name in enumerate(names)]
+    denials = [line(30, f"/{name}{TOO_LONG}", agent=BROWSER) for name in names]
+    Path("my log").write_text(readers + "".join(leaks + denials) + "junk\n" * 5)
+    short = flygate("replay", "my log").splitlines()
+    full = flygate("replay", "my log", "--full").splitlines()
+    assert len(short) <= 30 < len(full)
+    assert short[-1].startswith("  flygate replay 'my log'")
+    assert full[-1] == short[-1]
+    assert "By reason" in full
+
+
+def test_a_mask_is_explained_where_it_appears(flygate, readers, line):
+    Path("log").write_text(readers + line(20, "/item/42/.env", 404))
+    assert "{id}" not in flygate("replay", "log")
+    assert "{id} is any number" in flygate("replay", "log", "--full")
+    Path("log").write_text(readers + line(20, "/x7Kq2mPz9LwB4vRt" + TOO_LONG, agent=BROWSER))
+    assert "[token] is a hidden code" in flygate("replay", "log")
+
+
+def test_guessing_and_word_lists_have_their_own_lines(flygate, readers, line):
+    guesses = [line(20 + n, "/login", 401, "203.0.113.1").replace("GET", "POST") for n in range(60)]
+    words = ["".join(letters) for letters in itertools.product("bdgk", "aeiou", "lmnr", "aeiou")]
+    tries = [line(100 + n // 20, f"/{word}", 404, "203.0.113.2") for n, word in enumerate(words)]
+    Path("log").write_text(readers * 30 + "".join(guesses + tries))
+    output = flygate("replay", "log")
+    assert re.search(r"\d+  password-guessing +came from a client that kept failing to sign in", output)
+    assert re.search(r"\d+  word-list +came from", output)
 
 
 def test_a_scanner_that_follows_redirects_is_no_person(report_of, readers, line):
@@ -123,8 +166,10 @@ def test_no_date_is_invented_and_the_options_are_recorded(flygate):
 
 def test_tallies_stay_bounded_and_add_up(report_of, monkeypatch):
     monkeypatch.setattr(tally, "MAX_DENIED_PATHS", 100)
-    for name in ("MAX_PATHS", "MAX_WAITING", "MAX_VISITORS", "MAX_SIZES"):
-        monkeypatch.setattr(harm, name, 100)
+    monkeypatch.setattr(losses, "MAX_PATHS", 100)
+    monkeypatch.setattr(losses, "MAX_WAITING", 100)
+    monkeypatch.setattr(visitors, "MAX_VISITORS", 100)
+    monkeypatch.setattr(catch_all, "MAX_BANDS", 100)
     names = ["-".join("aeioulmnrs"[int(digit)] for digit in str(number)) for number in range(5000)]
     paths = [f"/{name}/.env" if n % 2 else "/.env" for n, name in enumerate(names)]
     rows = (f"{1e9 + 600 * n},{paths[n]},200,{name},c{n},{n}\n" for n, name in enumerate(names))
@@ -141,7 +186,7 @@ def test_tallies_stay_bounded_and_add_up(report_of, monkeypatch):
 def test_the_page_draws_charts_fetches_nothing_and_keeps_text_as_text(flygate, browser):
     rows = [f"2026-03-01T00:0{n}:00Z\t/{HOSTILE}/.env\t200\t{HOSTILE}\n" for n in range(3)]
     Path("log").write_text("time\tpath\tstatus\tbot\n" + "".join(rows) + HOSTILE)
-    output = flygate("replay", "log", "--html", "report.html")
+    output = flygate("replay", "log", "--full", "--html", "report.html")
     assert "\x1b" not in output
     assert "[red]" in output
     page, fetched = browser.new_page(), []

@@ -21,3 +21,11 @@ def test_the_sample_has_readers_robots_and_every_family_in_time_order():
     )
     assert {row.bot for row in rows} == {"", *simulate_blog.ROBOTS}
     assert [row.time for row in rows] == sorted(row.time for row in rows)
+
+
+def test_replaying_the_sample_finds_its_leaks_on_one_screen(flygate):
+    lines = flygate("replay", SAMPLE).splitlines()
+    assert lines[0] == "Your site may have leaked /.env and /backup.sql."
+    assert any(line.startswith("It is safe to switch on") for line in lines)
+    assert any(line.endswith(f"--confirm {simulate_blog.ORIGIN}") for line in lines)
+    assert len(lines) <= 24

@@ -159,7 +159,7 @@ def test_a_block_of_rows_reads_as_its_rows_do_one_by_one(rows):
     together, apart = LineReader("table", bool), LineReader("table", bool)
     for reader in together, apart:
         reader.read(["time\tpath\tmethod\tstatus\tclient\tua\tsize\thost"])
-    assert together.read(lines) == apart._read_each(lines)
+    assert together.read(lines) == apart.accept(apart._read_each(lines))
 
 
 def test_only_parquet_needs_pyarrow(read, monkeypatch):
