@@ -82,7 +82,8 @@ def test_a_stream_is_passed_on_chunk_for_chunk_and_closed_once(gate):
     body = guarded(FlyGateWSGI, returning(stream), gate)(environ_for("/feed"), ignore)
     chunks = iter(body)
     assert (stream.taken, next(chunks), gate.heard) == (0, b"", [])
-    assert (next(chunks), stream.taken, gate.heard) == (b"first", 2, [(200, 5)])
+    assert (next(chunks), stream.taken, gate.heard) == (b"first", 2, [])
+    assert (list(chunks), gate.heard) == ([b"second"], [(200, 11)])
     body.close()
     assert stream.closed == 1
 

@@ -55,6 +55,11 @@ class Head(msgspec.Struct, frozen=True, gc=False):
         return self.fields.get(b"content-range", b"").partition(b"/")[2], self.fields.get(b"last-modified")
 
     @property
+    def is_endless(self) -> bool:
+        """A websocket, or a stream of events."""
+        return self.status == 101 or self.medium is Medium.EVENTS
+
+    @property
     def is_json(self) -> bool:
         return b"json" in self.fields.get(b"content-type", b"").lower()
 

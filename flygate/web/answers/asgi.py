@@ -24,6 +24,8 @@ PATIENCE_WITH_STREAM = 0.01
 MAX_DROPPED = 16  # Pieces of a withheld answer. Then the app is told that nobody listens.
 
 _HEADS = ("http.response.start", "websocket.http.response.start")
+_PIECES = ("http.response.body", "websocket.http.response.body")
+_FILES = ("http.response.pathsend", "http.response.zerocopysend")
 _SEQUENCES = (list, tuple)
 
 
@@ -51,6 +53,8 @@ class AsgiAnswer(msgspec.Struct):
         finally:
             if self._timer:
                 self._timer.cancel()
+            if self._inspection.is_counting:
+                self._inspection.end()
 
     def send(self, message: "Message") -> Awaitable[None]:
         """Not a coroutine itself, which saves making one for each message."""
@@ -65,8 +69,12 @@ class AsgiAnswer(msgspec.Struct):
         if not inspection.head.status:
             return self._take_head(message)
         earlier = inspection.start
-        piece = message.get("body", b"") if message["type"] == "http.response.body" else self._start_of(message)
-        has_enough = inspection.add(piece, not message.get("more_body"))
+        if message["type"] in _PIECES:
+            has_enough = inspection.add(message.get("body", b""), not message.get("more_body"))
+        elif message["type"] in _FILES:
+            has_enough = inspection.add_file(self._start_of(message))
+        else:  # Such as a push.
+            return self._send(message)
         if not has_enough and self._held and self._waits():
             return _nothing()
         return self._pass_on(earlier, message)
@@ -94,13 +102,10 @@ class AsgiAnswer(msgspec.Struct):
         await self.send(message)
 
     def _start_of(self, message: "Message") -> bytes:
-        """Of a body that is sent in one of the other ways."""
         wanted = self._inspection.head.wanted
         if message["type"] == "http.response.pathsend":
             return start_of_path(message["path"], wanted)
-        if message["type"] == "http.response.zerocopysend":
-            return start_of_file(message["file"], wanted, message.get("offset")) or b""
-        return bytes(message.get("body", b""))
+        return start_of_file(message["file"], wanted, message.get("offset")) or b""
 
     def _waits(self) -> bool:
         """Starts the timer. False if there can be none."""
@@ -127,7 +132,7 @@ class AsgiAnswer(msgspec.Struct):
             if held:  # Otherwise it is too late for that, and the answer breaks off.
                 await send_answer(self._scope, send, self._guard.denial(self._scope, inspection.verdict))
             return
-        self._is_through = inspection.has_enough
+        self._is_through = inspection.has_enough and not inspection.is_counting
         if held:
             await send(held)
             if earlier or (self._release and not message):  # Some servers send a head only with a piece.

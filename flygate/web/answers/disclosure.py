@@ -23,7 +23,7 @@ _BY_OPTION = frozenset({Reason.ALLOWED_NETWORK, Reason.ALLOWED_PATH, Reason.USER
 class Ruling(enum.Enum):
     SERVE = enum.auto()
     SERVE_AND_REPORT = enum.auto()
-    SERVE_AND_ASK = enum.auto()  # Whether a stranger would get it too. Nobody waits for that.
+    SERVE_AND_ASK = enum.auto()  # Whether a stranger would get it too. The reply only decides on the report.
     ASK = enum.auto()  # The same, before it is served.
     WITHHOLD = enum.auto()
     WITHHOLD_AND_REPORT = enum.auto()
@@ -81,7 +81,7 @@ class Disclosure:
         return inspector.is_worth_asking_for(verdict.pattern) and self.takes_turn(verdict)
 
     def takes_turn(self, verdict: Verdict) -> bool:
-        """Whether the gate may now ask for this path, although nobody is waiting for the reply."""
+        """Whether the gate may now ask for this path, only to report it."""
         path = verdict.target.partition("?")[0]
         if not (self._asks_app and is_safe_to_fetch(path)):
             return False
@@ -89,7 +89,7 @@ class Disclosure:
         return self._inspector.asking.take(host, path, verdict.time)
 
     def note_reply(self, verdict: Verdict, reply: Reply | None) -> None:
-        """To a question for which nobody waited."""
+        """To a question that only decides on the report."""
         if reply is None or not reply.head.is_success:
             return
         inspector = self._inspector

@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("flygate")
 
+MAX_COUNTED = 256 * 1024  # Bytes. The size tells a catch-all or a sign-in form, and neither is larger.
+
 SERVE = Ruling.SERVE
 _WITHHOLDING = (Ruling.WITHHOLD, Ruling.WITHHOLD_AND_REPORT)
 _REPORTING = (Ruling.SERVE_AND_REPORT, Ruling.WITHHOLD_AND_REPORT)
-_RULED_ON_AT_ONCE = (101, 206)
 _NO_HEAD = read_head(0, ())
 
 
@@ -33,7 +34,7 @@ class Tools(msgspec.Struct):
 
 
 class Inspection(msgspec.Struct):
-    """Call `begin`, `add` each piece, and `decide` before any is passed on. A struct is quick to make.
+    """Call `begin`, `add` each piece, and `decide` before it is passed on. A struct is quick to make.
 
     A stream that cannot wait is decided on what has come, and again with each piece until there is enough.
     """
@@ -43,7 +44,10 @@ class Inspection(msgspec.Struct):
     head: Head = _NO_HEAD
     start: bytes = b""  # Of the body, as it was sent.
     size: int | None = 0  # Of the pieces so far.
-    has_enough: bool = False
+    is_over: bool = False  # The last piece has come.
+    has_enough: bool = False  # To grade it.
+    is_graded: bool = False
+    is_counting: bool = False  # It declares no length, so the gate is told of it once its size is known.
     content: Content = UNSEEN
     ruled_on: Grade | None = None
     is_withheld: bool = False
@@ -53,17 +57,30 @@ class Inspection(msgspec.Struct):
         head = self.head = read_head(status, headers)
         if head.wanted and self.verdict.method != "HEAD":
             return True
-        # Without a length, only the first piece will show the size. A range or a websocket must be ruled on now.
-        self.has_enough = head.length is not None or status in _RULED_ON_AT_ONCE
+        self.has_enough = True
         return False
+
+    def start_over(self) -> None:
+        """An error's answer replaces one of which nothing has been passed on."""
+        self.start = b""
+        self.size = 0
+        self.has_enough = False
 
     def add(self, piece: bytes, is_last: bool) -> bool:
         """Returns whether there is enough."""
         head = self.head
         start = self.start = self.start + piece[: head.wanted - len(self.start)]
         self.size = (self.size or 0) + len(piece)
-        has_enough = self.has_enough = is_last or len(start) == head.wanted or len(start) == head.length
-        return has_enough
+        self.is_over = is_last
+        if is_last or len(start) == head.wanted or len(start) == head.length:
+            self.has_enough = True
+        return self.has_enough
+
+    def add_file(self, start: bytes) -> bool:
+        """In place of `add`, for a file that the server sends by itself."""
+        self.add(start, is_last=True)
+        self.size = None
+        return True
 
     @property
     def is_worth_waiting_for(self) -> bool:
@@ -71,23 +88,21 @@ class Inspection(msgspec.Struct):
 
     def decide(self) -> Ruling:
         """Grade what has come, and tell the gate. After ASK, that is left to `take_reply`."""
-        verdict = self.verdict
-        head = self.head
         try:
-            if head.status >= 300:
-                if self.has_enough:
-                    self._observe()
-                return SERVE
-            content = UNSEEN if verdict.method == "HEAD" else self.tools.grade(head, self.start, verdict.pattern)
-            if not (self.has_enough and self.ruled_on is None):
-                return self._decide_on_stream(content)
-            self.content = content
-            if content is ORDINARY and not verdict.html_only:
+            ruling = SERVE if self.is_graded else self._grade()
+            self.is_graded = self.has_enough
+            if self.is_counting and ruling is SERVE:
                 self._observe()
-                return SERVE
-            return self._rule()
         except Exception:
             return self._after_failure()
+        return ruling
+
+    def end(self) -> None:
+        """The app has stopped, or the visitor has left, before the last piece."""
+        self.is_over = True
+        self.is_graded = True
+        self.size = None
+        self.decide()
 
     def take_reply(self, reply: Reply | None) -> None:
         """What the app gave a stranger for the same path. None if it did not answer in time."""
@@ -97,6 +112,21 @@ class Inspection(msgspec.Struct):
             self._carry_out(ruling)
         except Exception:
             self._after_failure()
+
+    def _grade(self) -> Ruling:
+        verdict = self.verdict
+        head = self.head
+        if head.status >= 300:
+            self._observe()
+            return SERVE
+        content = UNSEEN if verdict.method == "HEAD" else self.tools.grade(head, self.start, verdict.pattern)
+        if not (self.has_enough and self.ruled_on is None):
+            return self._decide_on_stream(content)
+        self.content = content
+        if content is ORDINARY and not verdict.html_only:
+            self._observe()
+            return SERVE
+        return self._rule()
 
     def _decide_on_stream(self, content: Content) -> Ruling:
         """It is ruled on when it first shows something, and again only if it gets worse."""
@@ -122,15 +152,21 @@ class Inspection(msgspec.Struct):
         head = self.head
         gate = self.tools.gate
         verdict = self.verdict
-        size = self.size if head.length is None else head.length
+        size = head.length
+        if size is None:
+            self.is_counting = not (self.is_over or head.is_endless or (self.size or 0) > MAX_COUNTED)
+            if self.is_counting:
+                return
+            size = self.size if self.is_over else None
         gate.observe(verdict, head.status, size, grade=self.content.grade)
-        if self.content is ORDINARY and size:
+        if self.content is ORDINARY and size != 0:
             gate.inspector.exposures.clear_suspicion(verdict.site, verdict.pattern)
 
     def _carry_out(self, ruling: Ruling) -> None:
         gate = self.tools.gate
         verdict = self.verdict
         if ruling in _WITHHOLDING and not verdict.denied:
+            self.is_counting = False
             self.is_withheld = gate.mode == "enforce"  # Even if recording it fails.
             grade = Grade.REVEALING if self.content.grade is Grade.REVEALING else Grade.SECRET
             gate.withhold(verdict, self.head.status, self.head.length, grade=grade)
@@ -147,4 +183,5 @@ class Inspection(msgspec.Struct):
         is_doubtful = self.content.grade is Grade.SECRET or (self.verdict.html_only and self.head.is_success)
         self.is_withheld |= is_doubtful and self.tools.gate.mode == "enforce"
         self.ruled_on = Grade.SECRET  # So that it fails only once.
+        self.is_counting = False
         return SERVE

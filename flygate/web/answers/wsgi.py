@@ -59,6 +59,8 @@ class WsgiAnswer:
             yield from self._denial
 
     def close(self) -> None:
+        if self._inspection.is_counting:
+            self._inspection.end()
         if close := getattr(self._body, "close", None):
             close()
 
@@ -70,7 +72,8 @@ class WsgiAnswer:
             self._is_through = True
         elif not inspection.is_withheld:
             self._held = arguments
-            inspection.has_enough = False  # An error's head may replace the first.
+            if exc_info:
+                inspection.start_over()
             inspection.begin(int(status[:3]), as_pairs(headers))
         return self._write
 
@@ -80,16 +83,17 @@ class WsgiAnswer:
             self._server_write(passed)
 
     def _looks_ahead(self, body: Iterable[bytes]) -> bool:
-        """Reads the start of the body, if that takes nothing from it. Returns whether there is enough."""
+        """Reads the start of the body, if that takes nothing from it. Returns whether that settles it."""
         inspection = self._inspection
         if isinstance(body, _SEQUENCES):
             _add_all(inspection, body)
-        elif not inspection.has_enough and (file := self._file_in(body)):
+            return True
+        if inspection.has_enough and (inspection.head.length is not None or inspection.head.is_endless):
+            return True
+        if file := self._file_in(body):
             start = start_of_file(file, inspection.head.wanted)
-            if start is not None:
-                inspection.add(start, is_last=True)
-                inspection.size = None
-        return inspection.has_enough
+            return start is not None and inspection.add_file(start)
+        return False
 
     def _file_in(self, body: object) -> object:
         """PEP 3333 does not say where a wrapper keeps it. uWSGI's is a function, which returns the file itself."""
@@ -105,7 +109,7 @@ class WsgiAnswer:
         if self._is_through or not inspection.head.status:  # The server will complain of the latter.
             return piece
         earlier = inspection.start if self._held else b""
-        if (piece or is_last) and not inspection.has_enough:
+        if piece or is_last:
             inspection.add(piece, is_last)
         is_holding = self._held and inspection.head.wanted and not inspection.has_enough
         if is_holding and inspection.is_worth_waiting_for:
@@ -122,7 +126,7 @@ class WsgiAnswer:
         if ruling is not SERVE:
             self._ask_if_needed(ruling)
         if not inspection.is_withheld:
-            self._is_through = inspection.has_enough
+            self._is_through = inspection.has_enough and not inspection.is_counting
             if held:
                 self._server_write = self._start_response(*held)
         elif held:
@@ -142,5 +146,5 @@ def _add_all(inspection: Inspection, pieces: Sequence[bytes]) -> None:
     for piece in pieces:
         if inspection.add(piece, is_last=False):
             break
-    inspection.has_enough = True
+    inspection.add(b"", is_last=True)
     inspection.size = sum(map(len, pieces))

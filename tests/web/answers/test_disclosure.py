@@ -47,6 +47,15 @@ def test_the_start_of_an_ordinary_file_is_looked_at_once_for_all_its_ranges(inte
     assert len(site.asked_for("/tiles")) == 3
 
 
+@pytest.mark.parametrize(("size", "heard"), [(100, 100), (11_821, 11_821), (300_000, None)])
+def test_the_gate_hears_the_whole_size_of_an_answer_that_declares_none(interface, size, heard, monkeypatch):
+    site = Site(interface, {"/notes": File(b"a" * size, piece=4082, has_length=False)})
+    sizes = []
+    monkeypatch.setattr(site.gate, "observe", lambda verdict, status, size, grade: sizes.append(size))
+    assert len(site.get("/notes", "192.0.2.7").body) == size
+    assert sizes == [heard]
+
+
 def test_a_head_request_does_not_open_a_secret(interface):
     site = Site(interface, {"/export": DUMP})
     readers = [site.reader() for _ in range(4)]

@@ -68,6 +68,15 @@ def test_a_stream_that_pauses_is_passed_on_and_breaks_off_if_it_turns_secret(fir
     assert [each.stopped for each in gate.gate.exposures()] == [1]
 
 
+def test_a_push_is_not_taken_for_the_body():
+    async def app(scope, receive, send):
+        await send(start())
+        await send({"type": "http.response.push", "path": "/site.css", "headers": []})
+        await send(piece(DUMP.encode(), more_body=False))
+
+    assert [message.get("status") for message in messages(app)] == [None, 403, None]
+
+
 def test_an_endless_secret_is_stopped():
     async def app(scope, receive, send):
         await send(start())
