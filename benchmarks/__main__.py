@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-NAMES = ("gate", "grading", "process", "logs", "admin", "memory", "gateway", "stress")
+NAMES = ("gate", "grading", "process", "logs", "admin", "addresses", "memory", "gateway", "stress")
 
 
 def main(names: list[str]) -> None:
