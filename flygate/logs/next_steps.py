@@ -52,7 +52,7 @@ def letting_in(report: Report, kind: str, purpose: str) -> Iterator[Step]:
     commands = list(rewards(entries, memory))
     changes = {"memory": memory or default_memory()} if commands else {}
     if prefixes := list(dict.fromkeys(filter(None, map(users_prefix, entries))))[:MAX_REWARDS]:
-        changes["user_content"] = ",".join(filter(None, [report["options"]["user_content"], *prefixes]))
+        changes["user_content"] = ",".join(filter(None, [report["options"].get("user_content"), *prefixes]))
     if any(entry["reason"] == "password-guessing" for entry in entries):
         purpose = f"People were held as guessers, which the gate's `hold_guessers=False` would stop. {purpose}"
     if changes:

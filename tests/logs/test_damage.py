@@ -12,6 +12,7 @@ from flygate.cli.logs import replay_logs
 from flygate.logs import page
 from flygate.logs.anonymize import anonymize
 from flygate.logs.learn import Learner
+from flygate.logs.next_steps import replay_steps
 from flygate.logs.read import read_logs
 from tests.logs.test_servers import LOGS
 
@@ -47,7 +48,8 @@ def gate():
 def test_a_damaged_line_stops_no_command(gate, tmp_path, content):
     (tmp_path / "log").write_bytes(content)
     logs, verdicts, sample = read_logs([tmp_path / "log"], "mdy"), io.StringIO(), io.StringIO()
-    report = replay_logs(logs, None, {}, True, verdicts)
+    report = replay_logs(logs, None, {}, True, verdicts) | {"logs": ["log"]}
+        report["next_steps"] = list(replay_steps(report))
     assert msgspec.json.decode(msgspec.json.encode(report))["requests"] == verdicts.getvalue().count("\n") - 1 >= 1
     assert page.render(report).encode()
     Learner(gate).learn(logs)
