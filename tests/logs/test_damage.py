@@ -49,7 +49,7 @@ def test_a_damaged_line_stops_no_command(gate, tmp_path, content):
     (tmp_path / "log").write_bytes(content)
     logs, verdicts, sample = read_logs([tmp_path / "log"], "mdy"), io.StringIO(), io.StringIO()
     report = replay_logs(logs, None, {}, True, verdicts) | {"logs": ["log"]}
-        report["next_steps"] = list(replay_steps(report))
+    report["next_steps"] = list(replay_steps(report))
     assert msgspec.json.decode(msgspec.json.encode(report))["requests"] == verdicts.getvalue().count("\n") - 1 >= 1
     assert page.render(report).encode()
     Learner(gate).learn(logs)
