@@ -53,6 +53,7 @@ _SCHEMA = (
     "CREATE TABLE ledger (seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, key TEXT NOT NULL, expires REAL,"
     " entry TEXT NOT NULL, UNIQUE (kind, key))",
     "CREATE INDEX by_kind ON ledger (kind)",
+    "CREATE INDEX by_expiry ON ledger (expires)",  # An older file lacks it, and only compacts more slowly.
     "INSERT INTO cursors VALUES (0)",
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
