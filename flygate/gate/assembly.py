@@ -9,7 +9,7 @@ from flygate.gate.addresses.verification import RobotVerifier
 from flygate.gate.answers.exposures import Exposures
 from flygate.gate.answers.inspector import Inspector
 from flygate.gate.feed import Feed
-from flygate.gate.firewall import Firewall
+from flygate.gate.firewall import Firewall, SparedAddresses
 from flygate.gate.guessing.guessing import Guessing
 from flygate.gate.judge import Judge
 from flygate.gate.learner import Learner
@@ -78,9 +78,10 @@ def assemble(
     setup = Setup(replica, sets_mode=sets_mode, sees_responses=sees_responses, background=background)
     syncer = Syncer(replica, store, setup)
     feed = Feed(replica, sees_responses)
-    firewall = Firewall(replica, feed, robots, (allowed, proxies), lists=lists_addresses, background=background)
+    spared = SparedAddresses(replica, (allowed, proxies))
+    guessing = Guessing(clients.address_key, clients.is_browser, spared.holds, enabled=holds_guessers)
+    firewall = Firewall(replica, feed, robots, spared, guessing, lists=lists_addresses, background=background)
     inspector = Inspector(exposures)
-    guessing = Guessing(clients.address_key, clients.is_reading, firewall.is_spared, enabled=holds_guessers)
     replica.key_listeners.append(guessing.identify)
     for part in firewall, exposures, inspector.linked, guessing.shared:
         replica.add_part(part)

@@ -1,6 +1,7 @@
 """The list of addresses as a part of the gate: what it must know of readers and lessons, and how it is stored."""
 
 import time
+from typing import NamedTuple
 
 from flygate.gate.addresses.bystanders import Bystanders
 from flygate.gate.addresses.listing import ENDED_KIND, KIND, AddressList
@@ -8,21 +9,36 @@ from flygate.gate.addresses.networks import Networks
 from flygate.gate.addresses.strikes import Strikes
 from flygate.gate.addresses.verification import RobotVerifier
 from flygate.gate.feed import Feed
+from flygate.gate.guessing.guessing import Guessing
 from flygate.gate.scoring.verdict import Verdict
 from flygate.gate.sync.replica import Replica
 from flygate.gate.tuning import ANNOUNCE_BOUNCERS_EVERY, BOUNCERS_LAST, CHECKS_PER_REVIEW, LISTINGS_SETTLE
 from flygate.memory.ledger import LIMITS, Entry
 
 
+class SparedAddresses(NamedTuple):
+    """What the operator has vouched for: these networks, and rewarded ones."""
+
+    replica: Replica
+    networks: tuple[Networks, ...]
+
+    def holds(self, address: str) -> bool:
+        if any(address in networks for networks in self.networks):
+            return True
+        lessons = (site.lessons.about_client(address) for site in self.replica.sites.values())
+        return any(lesson and lesson.kind == "reward" for lesson in lessons)
+
+
 class Firewall:
-    """Unless it `lists`, it only follows what other gates have listed. It never lists the `spared` networks."""
+    """Unless it `lists`, it only follows what other gates have listed."""
 
     def __init__(
         self,
         replica: Replica,
         feed: Feed,
         robots: RobotVerifier,
-        spared: tuple[Networks, ...],
+        spared: SparedAddresses,
+        guessing: Guessing,
         *,
         lists: bool,
         background: bool,
@@ -30,18 +46,18 @@ class Firewall:
         self.limits = dict.fromkeys((KIND, ENDED_KIND), LIMITS[KIND])
         self.lists = lists
         settle = LISTINGS_SETTLE if background else 0.0
-        bystanders = Bystanders(self._is_reading, self.is_spared, robots)
+        bystanders = Bystanders(self._is_reading, spared.holds, robots)
         self.addresses = AddressList(bystanders, settle, self._has_bouncers)
         self.strikes = Strikes(bystanders)
-        self.addresses.is_strike = self.strikes.is_strike  # type: ignore[attr-defined]
         self._replica = replica
         self._feed = feed
-        self._spared = spared
+        self._guessing = guessing
         self._background = background
         self._unwritten: list[Entry] = []
         self._reviewed_at = 0.0
 
     def note_denial(self, verdict: Verdict) -> None:
+        """Also of a secret that a signed-in client was allowed to ask for, and that the site did not have."""
         if self.lists:
             self.addresses.note(verdict)
             if not self._background:
@@ -99,10 +115,5 @@ class Firewall:
 
     def _is_reading(self, address: str) -> bool:
         now = self._reviewed_at or self._replica.clock
-        return self._feed.is_blind or self._replica.clients.is_reading(address, now)
-
-    def is_spared(self, address: str) -> bool:
-        if any(address in networks for networks in self._spared):
-            return True
-        lessons = (site.lessons.about_client(address) for site in self._replica.sites.values())
-        return any(lesson and lesson.kind == "reward" for lesson in lessons)
+        guesser = self._guessing.guesser_at(address, now)
+        return self._feed.is_blind or self._replica.clients.is_reading(address, now, besides=guesser)

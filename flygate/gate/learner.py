@@ -20,6 +20,7 @@ from flygate.gate.sync.syncer import Syncer
 
 OK = 200
 FIRST_NOT_SERVED = 300
+NOT_FOUND = 404
 REFUSED_CREDENTIALS = (401, 403)
 UNKNOWN_SIZE = -1
 
@@ -57,6 +58,8 @@ class Learner:
         """Learn from the app's answer. With the body's `size`, the gate can tell a catch-all page from a real one."""
         if verdict.sign_in_watched or status in REFUSED_CREDENTIALS:
             self._note_sign_in(verdict, status, size)
+        elif verdict.instructive and status == OK and b"authorization" in dict(verdict.headers):
+            self._note_sign_in(verdict, status, size)  # So that a guesser next to it never gets it held.
         if not verdict.instructive or status <= 0:
             return
         if not verdict.judgement & INSTRUCTIVE and grade not in _LEAKING:  # A known page, watched only to grade it.
@@ -108,6 +111,8 @@ class Learner:
             self._guessing.note_answer(verdict, status, size)
 
     def _learn_miss(self, verdict: Verdict, status: int, size: int | None, headers: Headers) -> None:
+        if verdict.reason is Reason.SIGNED_IN and verdict.names_secret and status == NOT_FOUND:
+            self._firewall.note_denial(verdict)
         if verdict.judgement & (KNOWN_PAGE | CAUGHT) or verdict.flags & flags.MEDIA:  # Who asked changes nothing.
             self._learn(verdict, "", 0, status, size)
         else:

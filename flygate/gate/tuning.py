@@ -58,6 +58,7 @@ NEWS_LEVELS = 3  # Probes up to which each is told.
 HEAVY_PROBING = 8.0  # Probes that are told once more.
 WORTH_TELLING = 0.5  # Probes below which a visitor's news is only a reader's.
 MAX_READERS_TOLD = 48  # Records in one batch. Another worker needs a reader's only for an odd path.
+MAX_ADDRESSES_TOLD = 512  # Readers' addresses in one batch. The others are told when they next read.
 READERS_TOLD_EVERY = 12 * HOUR  # Seconds. An office that only rereads must still be known after a restart.
 RECORDS_LAST = 2 * DAY  # Seconds in the ledger. By then a record has faded.
 RUN_TOLD_WITHIN = MINUTE  # Seconds. An older run of misses is no news.

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from flygate.gate.addresses.networks import Networks, canonical
+from flygate.gate.request import flags
+from flygate.gate.request.asker import Asker
 
 # Not the ranges for documentation: they carry no traffic, and people try things out with them.
 PRIVATE = Networks(
@@ -31,26 +33,32 @@ _NAME_A_PREFETCH = frozenset({b"sec-purpose", b"purpose", b"x-purpose", b"x-moz"
 class Denial(Protocol):
     """What is needed of a `Verdict`."""
 
-    @property
-    def client(self) -> str: ...
-    @property
-    def user_agent(self) -> str: ...
-    @property
-    def pattern(self) -> str: ...
-    @property
-    def method(self) -> str: ...
+    client: str
+    user_agent: str
+    pattern: str
+    method: str
+    time: float
+    flags: int
+    denied: bool  # False for a secret that the site was asked for, and did not have.
+
     @property
     def reason(self) -> str: ...
     @property
-    def guessed(self) -> bool: ...
-    @property
-    def time(self) -> float: ...
+    def finding(self) -> object: ...
     @property
     def headers(self) -> Iterable[tuple[bytes, bytes]]: ...
+    @property
+    def guessed(self) -> bool: ...
+    @property
+    def asker(self) -> Asker: ...
+    @property
+    def signed_in(self) -> bool: ...
+    @property
+    def invited(self) -> bool: ...
 
 
 def is_certain(denial: Denial) -> bool:
-    return denial.reason in ("secret", "exposure")
+    return denial.reason in ("secret", "exposure") or not denial.denied
 
 
 def is_probe(denial: Denial) -> bool:
@@ -62,9 +70,23 @@ def is_held_guess(denial: Denial) -> bool:
     return denial.reason == "password-guessing"
 
 
+def may_be_own_file(denial: Denial) -> bool:
+    """The site might serve it to this signed-in client, such as the owner of a repository with dotfiles."""
+    if not denial.signed_in:
+        return False
+    if not denial.denied:  # A program may look for such a file among its own.
+        return denial.invited
+    was_withheld = denial.finding is not None
+    if was_withheld or denial.asker.has_authorization:  # A file server may have a home folder at its root.
+        return True
+    is_at_top = bool(denial.flags & flags.TOP_SECRET) or denial.pattern.count("/") == 1
+    return not is_at_top
+
+
 def suspected_address(denial: Denial) -> str:
     """The public address that the denial speaks against, or ""."""
-    if not (is_probe(denial) or is_held_guess(denial)):
+    speaks_against = is_held_guess(denial) or (is_probe(denial) and not may_be_own_file(denial))
+    if not speaks_against:
         return ""
     address = canonical(denial.client)
     return "" if address in PRIVATE else address

@@ -58,7 +58,7 @@ def section_of(pattern: str) -> str:
 
 
 def sign_of_post(door: Door, target: str, status: int, size: int, is_posing: bool) -> Sign | None:
-    """What it means if a POST gets this answer again. `is_posing`: it claims to be a browser, and reads nothing."""
+    """What it means if a POST gets this answer again. `is_posing`: it claims to be a browser, and loads no style."""
     if status in _REFUSALS:
         return Sign.POLL if door.kind is Kind.TOKEN else Sign.DOUBTFUL
     if status in REDIRECTS:

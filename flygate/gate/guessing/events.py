@@ -16,7 +16,7 @@ UNKNOWN_CREDENTIALS = -2  # A log says only that there were some.
 class Sign(enum.StrEnum):
     """How much an answer that is given again looks like a failure."""
 
-    PLAIN = "plain"  # The form again, for a client that poses as a browser and reads nothing.
+    PLAIN = "plain"  # The form again, for a client that only poses as a browser.
     PASSWORD = "password"  # A refused password in a header.
     DOUBTFUL = "doubtful"  # A failure that a person or a sound program may have.
     MAYBE_SUCCESS = "maybe-success"  # A redirect, or an answer as small as a token.

@@ -24,12 +24,16 @@ _ALLOWED = ("allowed-network", "allowed-path")
 
 
 class Guessing:
-    """Requests may come from any thread. `is_spared` knows proxies, and allowed or rewarded addresses."""
+    """Requests may come from any thread.
+
+    `is_browser` says whether a visitor has loaded a style or a script. `is_spared` knows proxies, and allowed or
+    rewarded addresses.
+    """
 
     def __init__(
         self,
         address_key: Callable[[str], str],
-        is_reading: Callable[[str, float], bool],
+        is_browser: Callable[[str], bool],
         is_spared: Callable[[str], bool],
         enabled: bool = True,
     ) -> None:
@@ -38,7 +42,7 @@ class Guessing:
         self.is_watching = False  # Whether `watches` is true of anybody.
         # Whether there were failures at an address, so that it matters what else it is served.
         self.watches = functools.lru_cache(MAX_ADDRESSES)(self._watches)
-        self._is_reading = is_reading
+        self._is_browser = is_browser
         self._is_spared = is_spared
         self._enabled = enabled
         self._key = secrets.token_bytes(32)
@@ -73,6 +77,14 @@ class Guessing:
         with self.shared.lock:
             return self._wait(knock_of(request), with_header=True)
 
+    def guesser_at(self, client: str, now: float) -> str:
+        """The key of the visitor that was held at this address, or ""."""
+        if not (self.is_watching and self.watches(client)):
+            return ""
+        with self.shared.lock:
+            address = self.shared.at(self._address_key(client), now)
+            return address.guesser if address else ""
+
     def note_answer(self, request: Request, status: int, size: int | None) -> None:
         knock = knock_of(request)
         with self.shared.lock:
@@ -106,7 +118,8 @@ class Guessing:
         names = [knock.form.path] if knock.form else []
         if with_header:
             names.append(knock.section)
-        waits = [address.crowd_wait(visitor, now)] if knock.form or knock.authorization else []
+        crowd_wait = address.crowd_wait(visitor, now) if knock.form or knock.authorization else 0
+        waits = [crowd_wait] if crowd_wait and not self._is_browser(visitor) else []
         # A claim to come from another site escapes no hold.
         for each in (knock, knock._replace(is_cross_site=False)) if knock.is_cross_site else (knock,):
             for name in names:
@@ -142,14 +155,15 @@ class Guessing:
 
     def _note_post(self, knock: Knock, form: Door, status: int, size: int) -> None:
         request = knock.request
-        is_posing = request.user_agent.startswith("Mozilla/") and not self._is_reading(request.client, request.time)
+        visitor = request.visitor
+        is_posing = request.user_agent.startswith("Mozilla/") and not self._is_browser(visitor)
         sign = doors.sign_of_post(form, request.target, status, size, is_posing)
         if sign is None:
             return
         if sign is Sign.PLAIN and form.kind is not Kind.RPC:  # It is the form, whichever complaint it shows.
             size = 0
         door = self._door_key(knock, form.path)
-        self.shared.tell(Attempt(request.time, request.visitor, door, sign, status, size))
+        self.shared.tell(Attempt(request.time, visitor, door, sign, status, size))
 
     def _note_served(self, knock: Knock, proof: Proof, status: int) -> None:
         """Only credentials that are new clear their door, or a guesser with an account would slip its own in."""

@@ -92,6 +92,12 @@ class AddressTallies:
     def is_empty(self) -> bool:
         return not (self.tallies or self.crowd.failures or self.crowd.holds)
 
+    @property
+    def guesser(self) -> str:
+        """The visitor that was held last, or an empty key."""
+        held = [(tally.held_until, visitor) for (visitor, _), tally in self.tallies.items() if tally.held_until]
+        return max(held)[1] if held else ""
+
     def crowd_wait(self, visitor: str, now: float) -> int:
         """It is for strangers. Opening the form makes a visitor no stranger, until too many such have failed."""
         is_form_abused = self.crowd.failures_while_held >= tuning.FAILURES_TO_HOLD

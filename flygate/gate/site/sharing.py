@@ -140,6 +140,8 @@ class Sharing:
         slots = slots[(self._visitors.keys[slots] != 0) & (records["time"][slots] > since)]
         is_only_reader = (records["probing"][slots] < tuning.WORTH_TELLING) & (records["written"][slots, 0] == 0)
         is_only_reader &= records["run"][slots] < tuning.WORD_LIST
+        is_address = records["read_at"][slots] > 0  # Its readers keep it off the firewall's list after a restart.
+        is_only_reader &= ~is_address | (is_address.cumsum() > tuning.MAX_ADDRESSES_TOLD)
         slots = slots[~is_only_reader | (is_only_reader.cumsum() <= tuning.MAX_READERS_TOLD)]
         told = np.zeros(len(slots), SharedRecord.dtype)
         told["key"] = self._visitors.keys[slots]

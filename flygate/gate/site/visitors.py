@@ -28,14 +28,18 @@ def _find_keys(clients: int, client: Utf8, agent: bytes, out: int) -> None:
 
 
 @entry
-def _last_read_at(clients_address: int, client: Utf8, besides: bytes, now: float) -> int:
+def _last_read_at(clients_address: int, client: Utf8, left_out: int, now: float) -> int:
     clients = clients_at(clients_address)
-    agent_key = odour_at(address_of(besides)).key if len(besides) else 0
-    address_key, left_out = keys_of(clients, client, agent_key)
+    address_key, _ = keys_of(clients, client, 0)
     address = find_client(clients, address_key)
     if address.reader == left_out or has_been_caught(clients, address.reader, now):
         return address.others_read_at
     return max(address.others_read_at, address.read_at)
+
+
+@entry
+def _is_browser(clients: int, visitor: int) -> bool:
+    return bool(find_client(clients_at(clients), visitor).is_browser)
 
 
 @entry
@@ -82,13 +86,17 @@ class Visitors:
     def address_key(self, address: str) -> str:
         return self.key(address, b"")[:KEY_DIGITS]
 
-    def is_reading(self, address: str, now: float, besides: bytes = b"") -> bool:
+    def is_reading(self, address: str, now: float, besides: str = "") -> bool:
         """Whether someone at this address has lately been served more than the home page, and is not caught.
 
-        `besides` is the odour of a User-Agent whose own reading does not count.
+        `besides` is the key of a visitor whose own reading does not count.
         """
-        read_at = _last_read_at(self.address, household(address), besides, now)
+        read_at = _last_read_at(self.address, household(address), _number(besides[KEY_DIGITS:]), now)
         return read_at > 0 and abs(now - read_at) < tuning.READING_SHIELDS_FOR
+
+    def is_browser(self, visitor: str) -> bool:
+        """Whether the visitor with this key has loaded a style or a script."""
+        return _is_browser(self.address, _number(visitor[KEY_DIGITS:]))
 
     def last_changed(self, address_key: str) -> float | None:
         """None if the address has no record."""

@@ -144,3 +144,33 @@ def test_a_colleagues_reading_does():
 @pytest.mark.parametrize("claim", [b"127.0.0.1", b"localhost", b"::1", b"10.0.0.1, 192.168.1.1", ADDRESS.encode()])
 def test_a_claim_to_forward_for_a_private_address_does_not_shield_a_scanner(name, claim):
     assert scan(new_gate(), headers=[(name, claim)])
+
+
+SESSION = [(b"cookie", b"session=3f9a1c5e7b2d4f60")]
+PASSWORD = [(b"authorization", b"Basic YWRhOmZseQ==")]
+
+
+@pytest.mark.parametrize("answer", ["served", "withheld", "unseen"])
+@pytest.mark.parametrize(
+    ("headers", "folder"), [(SESSION, "/ada/dotfiles/raw/main"), (SESSION, "/dav"), (PASSWORD, "")]
+)
+def test_a_signed_in_client_is_not_listed_for_what_the_site_would_serve_it(answer, headers, folder):
+    gate = Gate(memory=":memory:", background=False, list_addresses=True, sees_responses=answer != "unseen")
+    gate.announce_feed()
+    for size, path in enumerate(SECRETS * 2, 1):
+        verdict = gate.judge(folder + path, "git/2.47", ADDRESS, headers=headers)
+        if not verdict.denied:
+            (gate.withhold if answer == "withheld" else gate.observe)(verdict, 200, 100 * size)
+        assert not (verdict.denied and gate.is_strike(verdict))
+    assert not gate.listed_addresses()
+
+
+@pytest.mark.parametrize("paths", [SECRETS, ("/app/.env", "/.git/config", "/.env")])
+def test_a_cookie_does_not_shield_a_scanner(paths):
+    gate = new_gate()
+    read(gate, "198.51.100.1")
+    for path in paths:
+        verdict = gate.judge(path, "curl/8.5.0", ADDRESS, headers=SESSION)
+        if not verdict.denied:
+            gate.observe(verdict, 404, 150)
+    assert gate.listed_addresses()

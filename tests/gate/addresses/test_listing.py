@@ -27,6 +27,8 @@ class Denial(NamedTuple):
     time: float = NOW
     headers: tuple = ()
     method: str = "GET"
+    denied: bool = True
+    signed_in: bool = False
 
 
 def bystanders(reading=(), spared=(), robots=None):
