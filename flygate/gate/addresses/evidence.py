@@ -70,6 +70,12 @@ def is_held_guess(denial: Denial) -> bool:
     return denial.reason == "password-guessing"
 
 
+def credentials_of(held_guess: Denial) -> int | None:
+    """A hash by which to notice an app that only repeats its password. None if that may be in the body."""
+    sent = tuple(value for name, value in held_guess.headers if name.lower() == b"authorization")
+    return hash(sent) if sent and held_guess.method != "POST" else None
+
+
 def may_be_own_file(denial: Denial) -> bool:
     """The site might serve it to this signed-in client, such as the owner of a repository with dotfiles."""
     if not denial.signed_in:

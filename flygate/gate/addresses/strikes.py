@@ -20,14 +20,15 @@ class Strikes:
         self._lock = threading.Lock()
 
     def is_strike(self, denial: Denial) -> bool:
-        """A repeated probe is none."""
+        """A repeated probe or password is none."""
         address = evidence.suspected_address(denial)
         if not address:
             return False
-        key = hash((address, denial.pattern))
+        tried = evidence.credentials_of(denial) if evidence.is_held_guess(denial) else denial.pattern
+        key = hash((address, tried))
         with self._lock:
             is_repeat = abs(denial.time - self._times.get(key, -math.inf)) < PROBES_WINDOW
-        if is_repeat and not evidence.is_held_guess(denial):
+        if is_repeat and tried is not None:
             return False
         if evidence.may_be_induced(denial) or evidence.is_relayed(denial) or self._bystanders.are_at(address):
             return False

@@ -26,6 +26,7 @@ class Suspect(msgspec.Struct, gc=False):
     since: float
     probes: dict[str, bool] = {}  # Patterns, and whether each was certain.
     held_attempts: int = 0
+    credentials: set[int] = set()
     user_agents: set[str] = set()
     relayed: bool = False
     caught_at: float = 0.0
@@ -52,11 +53,18 @@ class Suspect(msgspec.Struct, gc=False):
 
     def add(self, denial: Denial) -> None:
         if evidence.is_held_guess(denial):
-            self.held_attempts += 1
+            self._add_attempt(evidence.credentials_of(denial))
         elif len(self.probes) < GUESSES_TO_LIST:
             self.probes.setdefault(denial.pattern, evidence.is_certain(denial))
         if len(self.user_agents) < MAX_AGENTS:
             self.user_agents.add(denial.user_agent)
+
+    def _add_attempt(self, credentials: int | None) -> None:
+        if self._is_guesser or credentials in self.credentials:
+            return
+        self.held_attempts += 1
+        if credentials is not None:
+            self.credentials.add(credentials)
 
 
 class Suspects:

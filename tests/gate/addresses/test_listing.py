@@ -188,6 +188,13 @@ def test_a_path_strikes_once():
     assert list(map(Strikes(bystanders()).is_strike, denials)) == [True, False, False, True, False]
 
 
+def test_each_held_guess_strikes_unless_it_is_a_repeat():
+    headers = [[(b"authorization", password)] for password in (b"a", b"a", b"b")]
+    denials = [Denial("/api", reason="password-guessing", headers=each) for each in headers]
+    denials += [Denial("/login", reason="password-guessing", method="POST")] * 2
+    assert list(map(Strikes(bystanders()).is_strike, denials)) == [True, False, True, True, True]
+
+
 def test_the_list_is_bounded(monkeypatch):
     monkeypatch.setattr(listing, "MAX_LISTED", 5)
     addresses = worker()

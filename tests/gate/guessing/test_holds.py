@@ -326,7 +326,15 @@ def test_a_persistent_guesser_is_listed_though_it_read_first(site, pause):
     assert (listing.address, listing.why) == (ADDRESS, "kept guessing passwords after it was told to wait")
 
 
-def test_but_not_beside_a_reader(site):
+def test_a_held_app_that_only_repeats_its_password_is_not_listed(site):
+    assert passed(site.call(basic(number)) for number in range(11)) == 10
+    assert all(site.call(basic("the last"), pause=0.1) for _ in range(100))
+    assert not site.gate.listed_addresses(site.now)
+    assert all(site.call(basic(f"new {number}"), pause=0.1) for number in range(30))
+    assert site.gate.listed_addresses(site.now)
+
+
+def test_a_guesser_is_listed_only_away_from_readers(site):
     for size, page in enumerate(("/", "/about", "/news"), 1):
         site.get(page, size=1000 * size, agent=COLLEAGUE)
     assert passed(site.post() for _ in range(200)) < 20
