@@ -37,7 +37,7 @@ class Guessing:
         is_spared: Callable[[str], bool],
         enabled: bool = True,
     ) -> None:
-        self._address_key = functools.lru_cache(MAX_ADDRESSES)(address_key)
+        self._address_key = address_key
         self.shared = SharedTallies(self._address_key, self._note_change)
         self.is_watching = False  # Whether `watches` is true of anybody.
         # Whether there were failures at an address, so that it matters what else it is served.
@@ -52,7 +52,6 @@ class Guessing:
     def identify(self, key: bytes) -> None:
         """Workers on one memory have the same key, and so agree on hashes."""
         self._key = key
-        self._address_key.cache_clear()
         self._note_change()
 
     def check(self, request: Request) -> int | None:

@@ -3,28 +3,31 @@
 import hashlib
 import re
 import secrets
+import sys
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flygate.brain.blocks import Block, address_of, record_at
+from flygate.brain.blocks import Block, address_of
 from flygate.gate import tuning
 from flygate.gate.addresses.networks import household
 from flygate.gate.request.innate import odour_at
 from flygate.gate.site.clients import SLOTS, Clients, clear, clients_at, find_client, has_been_caught, keys_of
-from flygate.gate.site.requests import GivenKeys
 from flygate.jit import Utf8, entry
 
 KEY_DIGITS = 16
 SALT_BYTES = 7
-_keys_at = record_at(GivenKeys)
 
 
 @entry
-def _find_keys(clients: int, client: Utf8, agent: bytes, out: int) -> None:
-    keys = _keys_at(out)
+def _address_key(clients: int, client: Utf8) -> int:
+    return keys_of(clients_at(clients), client, 0)[0]
+
+
+@entry
+def _visitor_key(clients: int, client: Utf8, agent: bytes) -> int:
     agent_key = odour_at(address_of(agent)).key if len(agent) else 0
-    keys.address, keys.visitor = keys_of(clients_at(clients), client, agent_key)
+    return keys_of(clients_at(clients), client, agent_key)[1]
 
 
 @entry
@@ -79,12 +82,10 @@ class Visitors:
         return b"\0" + bytes.fromhex(client) if _is_key(client, 2 * KEY_DIGITS) else household(client).encode()
 
     def key(self, address: str, agent: bytes) -> str:
-        keys = np.empty((), GivenKeys.dtype)
-        _find_keys(self.address, household(address), agent, keys.ctypes.data)
-        return keys.tobytes().hex()
+        return self.address_key(address) + _digits(_visitor_key(self.address, household(address), agent))
 
     def address_key(self, address: str) -> str:
-        return self.key(address, b"")[:KEY_DIGITS]
+        return _digits(_address_key(self.address, household(address)))
 
     def is_reading(self, address: str, now: float, besides: str = "") -> bool:
         """Whether someone at this address has lately been served more than the home page, and is not caught.
@@ -115,5 +116,9 @@ def _is_key(text: str, digits: int) -> bool:
     return len(text) == digits and bool(re.fullmatch("[0-9a-f]*", text))
 
 
+def _digits(key: int) -> str:
+    return key.to_bytes(KEY_DIGITS // 2, sys.byteorder, signed=True).hex()
+
+
 def _number(key: str) -> int:
-    return int(np.frombuffer(bytes.fromhex(key), np.int64).item()) if key else 0
+    return int.from_bytes(bytes.fromhex(key), sys.byteorder, signed=True)
