@@ -33,6 +33,7 @@ TRUSTED_BELOW = -1.5  # Score. Only a page that passed so clearly becomes known.
 SURE = 2.0  # Score from which a denial counts in full against the client.
 VERY_SURE = 4.0  # Score from which others' denials earn the path no trial.
 SCANNERS_AGENT = 3.0  # Smell of a User-Agent that few readers use.
+READERS_AGENT = -2.0  # Smell of one that few scanners use, as a crawler's or a package manager's.
 
 # A client's record.
 BRIEF_HALF_LIFE = 1.0 * HOUR  # Seconds. A scan is over within that, and the address may pass to a reader.
@@ -85,6 +86,7 @@ LONGER_EACH_TIME = 12.0  # Factor for each further refusal.
 LONGEST_REFUSAL = 7.0 * DAY  # Seconds. A page may be published at any time.
 FEW_PROBES = 2.1  # Probes. A program that was denied one or two addresses may still be the site's own.
 BUSY_NEIGHBOURS = 1.0  # Evidence against the address above which nobody there gets a trial.
+BURST = 1.5  # Seconds in which a second ask is still the same attempt. Scanners send many probes twice.
 DOUBTS_BEFORE_A_TRIAL = 2  # Clients with no record that were denied in one section.
 
 # Counts beyond which evidence stops growing.
@@ -182,7 +184,7 @@ FEWEST_AGENTS = 300  # Weight below which a small log's User-Agents are not scal
 ROUNDS = 5  # Of playing and fitting. The weights hardly move after that.
 MAX_FOLDS = 8  # Noses, each trained without some of the logs.
 SITUATION_COUNT = 7200  # Simulated sites.
-READER_COST = 2.8  # Of a denied reader, against a missed probe's 1. It sets the threshold.
+READER_COST = 3.6  # Of a denied reader, against a missed probe's 1. It sets the threshold.
 SITUATION_WEIGHT = 0.4  # Of a simulated row, against a real one's 1.
 VARIANT_WEIGHT = 0.3  # Of a row in a log's variant.
 BACKGROUND = 0.05  # Weight of simulated rows that only set the scene.

@@ -14,6 +14,7 @@ from flygate.gate.site.clients import (
     section_bit,
     tag_of,
 )
+from flygate.gate.site.keys import directory_of
 from flygate.gate.site.pages import add_page
 from flygate.gate.site.plasticity import teach_refused
 from flygate.gate.site.requests import Request, open_address, open_agent
@@ -31,7 +32,8 @@ def watch(visitor: Client) -> int:
 def learn_denial(site: Tables, request: Request, visitor: Client) -> int:
     """A denial counts only by the path's smell and by how sure it was, so a doubtful one adds little."""
     score = request.judgement.score
-    if has_missed(visitor, tag_of(request.keys.page)):
+    visitor.has_asked_again = has_missed(visitor, tag_of(request.keys.page))
+    if visitor.has_asked_again:
         return events.MISSED
     if visitor.probing < tuning.SLIGHT and score < tuning.VERY_SURE:
         section = open_probe(site, request.keys.section, request.now)
@@ -100,8 +102,11 @@ def _note_refusal(site: Tables, request: Request, pattern: bytes, oddness: float
 
 @step
 def _lengthen_run(request: Request, visitor: Client) -> None:
-    """Below the top level, package managers and caches miss hundreds of names in good faith."""
-    is_where_lists_run = not request.keys.depth or request.agent_smell > 0
+    """A list stays in one directory. Below the top, package managers miss hundreds of names in good faith."""
+    directory = tag_of(directory_of(request.keys))
+    stays = directory == visitor.missed_directory and request.agent_smell >= tuning.READERS_AGENT
+    visitor.missed_directory = directory
+    is_where_lists_run = stays or not request.keys.depth
     if request.has_short_name and is_where_lists_run and not request.is_followed:
         visitor.run = min(visitor.run + 1, tuning.LONGEST_RUN)
 

@@ -8,6 +8,7 @@ from flygate.gate import tuning
 from flygate.gate.request import flags
 from flygate.gate.request.ids import mask_ids
 from flygate.gate.request.paths import ID, MAX_PATH, normalise
+from flygate.gate.request.spelling import decode
 
 Headers = Iterable[tuple[bytes, bytes]]
 
@@ -46,7 +47,7 @@ def read_asker(headers: Headers) -> Asker:
 def has_token(target: str) -> bool:
     """Whether the path or a signature in the query has a long random token. What lies in `.git/` has many."""
     path, _, query = target[:MAX_PATH].partition("?")
-    texts = [path.partition("/.")[0], *_SIGNATURES(query)]
+    texts = [decode(path).partition("/.")[0], *_SIGNATURES(query)]
     return any(map(_is_random, _LONG_RUNS(" ".join(texts))))
 
 

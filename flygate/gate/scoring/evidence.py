@@ -7,6 +7,7 @@ from flygate.brain.vectors import count_bits
 from flygate.gate import tuning
 from flygate.gate.request import flags as asked
 from flygate.gate.request.innate import nose_at, sniff_whiff
+from flygate.gate.request.paths import MAX_PATTERN
 from flygate.gate.request.whiffs import DIRECTORY, DOT, SHAPE, SLASH, TYPE, WORD, new_whiffs, split
 from flygate.gate.scoring.terms import TERM_COUNT, Report, Terms
 from flygate.gate.site.catch_all import is_catch_all
@@ -169,6 +170,7 @@ def _of_directories(site: Tables, request: Request, own_names: float, report: Re
         in_section = max(in_section, tree.pages)
         is_listed |= marks & (TAUGHT | INCIDENTAL) == TAUGHT
     report.is_among_pages = types > 0 or is_listed
+    report.is_sections_type = _other_pages(site, request, keys.cousins) > 0
     if served_depth == keys.depth and request.has_ending:
         evidence.siblings = growth(_other_pages(site, request, keys.siblings), tuning.SOME_PAGES)
     if served_depth:
@@ -176,7 +178,7 @@ def _of_directories(site: Tables, request: Request, own_names: float, report: Re
         evidence.directory = served_depth == keys.depth
         evidence.own_directories = own_names * growth(served_depth, tuning.MOST_DIRECTORIES)
         evidence.variety = growth(count_bits(types) - 1, tuning.MOST_TYPES)
-        if _other_pages(site, request, keys.cousins) <= 0:
+        if not report.is_sections_type:
             evidence.out_of_place = growth(in_section - tuning.FEW_PAGES, tuning.MANY_PAGES)
     elif keys.depth:
         evidence.new_section = maturity(evidence)
@@ -187,7 +189,8 @@ def _of_directories(site: Tables, request: Request, own_names: float, report: Re
 @step
 def _is_deep(pattern: bytes, served_depth: int, own_words: int, report: Report) -> bool:
     """Not among uploads or media, where scanners do look. `own_words` directories smell of no probe."""
-    if not own_words or (served_depth and not report.is_among_pages):
+    is_among_files = served_depth and not report.is_among_pages
+    if not own_words or is_among_files or len(pattern) >= MAX_PATTERN:
         return False
     depth = -1
     for at in range(len(pattern)):

@@ -56,7 +56,8 @@ def _may_be_no_secret(request: Request, report: Report) -> bool:
     is_reader = report.reading >= tuning.READER
     reads_here = is_reader and report.is_among_pages
     if flags & asked.LEAKING_KIND:
-        is_offered = flags & asked.SAMPLE and (is_reader or report.is_among_pages)
+        is_sample = flags & asked.SAMPLE and (is_reader or report.is_among_pages)
+        is_offered = is_sample or (report.is_among_pages and report.is_sections_type)
         return bool(request.keys.depth and (is_offered or reads_here or flags & asked.HEAD))
     return bool(reads_here and report.evidence.directory and not flags & (asked.POST | asked.CANNOT_WITHHOLD))
 
@@ -136,7 +137,9 @@ def spare_plain_page(site: Tables, request: Request, report: Report) -> bool:
     """Whoever asks: a crawler may have worked through a list of dead links."""
     if request.has_ending or report.evidence.refused_before or request.flags & _NEVER_SPARED:
         return False
-    return request.judgement.oddness < tuning.PLAINLY_ORDINARY and let_in(request, report)
+    is_readers_agent = report.evidence.agent < tuning.READERS_AGENT
+    is_plain = request.judgement.oddness < (tuning.DOUBTFUL if is_readers_agent else tuning.PLAINLY_ORDINARY)
+    return is_plain and let_in(request, report)
 
 
 @step
@@ -160,7 +163,11 @@ def spare_while_blind(site: Tables, request: Request, report: Report) -> bool:
 @step
 def try_again_for_client(site: Tables, request: Request, report: Report) -> bool:
     """A denial never feeds itself: a client that only asks again gets the site's own answer."""
-    return _may_have_trial(site, request, report) and _was_denied_this(site, request) and allow(request, TRIAL, False)
+    if not _may_have_trial(site, request, report) or not _was_denied_this(site, request):
+        return False
+    visitor = find_visitor(site, request)
+    is_same_attempt = request.now - visitor.time < tuning.BURST and not visitor.has_asked_again
+    return not is_same_attempt and allow(request, TRIAL, False)
 
 
 @step

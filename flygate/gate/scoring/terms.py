@@ -107,6 +107,7 @@ class Report(Record):
     is_scored: Flag  # Training may learn from it: no guard on the path came before the score.
     is_word_list: Flag
     is_exposed: Flag
+    is_sections_type: Flag  # Its section serves other files of this type.
     is_foreign_type: Flag  # The site has served no file of this type.
     is_among_pages: Flag  # Its section serves more than media and uploads.
 

@@ -28,8 +28,6 @@ ODDNESS_STEPS = 255
 
 
 class Client(Record):
-    """Two cache lines."""
-
     time: F8  # As of which the sums stand.
     address: I8
     pages: I8  # A Bloom filter of the pages that it was served. A keen reader's holds nearly all.
@@ -49,11 +47,13 @@ class Client(Record):
     read: Annotated[Array, "u2", 4]
     written: Annotated[Array, "u4", TREES_KEPT]  # Trees where the site has accepted its writes.
     missed_page: U2  # The tag of a page that answered 404, until the client's next style or script.
+    missed_directory: U2  # The tag of its last miss's directory.
     untold: U1  # The newest misses, which the other workers have not been told.
     announced: U1  # The level that they have been told.
     is_watched: Flag  # It was served something odd, and what it does next will show whether rightly.
     is_browser: Flag  # It has loaded a style or a script.
     has_asked_for_secret: Flag
+    has_asked_again: Flag  # Its last denial was of a path that it had been denied before.
 
 
 class Clients(Record):

@@ -36,6 +36,7 @@ PROGRAMS = (
     *("pip/24.2", "npm/10.8.2 node/v22.6.0 linux x64", "Debian APT-HTTP/1.3 (2.9)", "Apache-Maven/3.9.8", "Gradle/8.9"),
     *("rclone/v1.67", "davfs2/1.7.0 neon/0.33", "Microsoft-WebDAV-MiniRedir/10.0", "docker/27.1 go/go1.21", "Ruby"),
     *("Stripe/1.0", "GitHub-Hookshot/1a2b3c", "Shop/3 CFNetwork/1498 Darwin/23.6.0", "Miniflux/2.2", "GuzzleHttp/7"),
+    *("poetry/1.8 python-requests/2.32", "uv/0.5.1", "pdm/2.19", "NuGet Command Line/6.11", "bundler/2.5 rubygems/3.5"),
 )
 ENDINGS = (
     "txt md py sql yml yaml json xml php sh go rs c java rb toml ini conf cfg log csv zip tar.gz db bak html "

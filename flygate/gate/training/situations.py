@@ -3,7 +3,7 @@
 They only supply examples. The fit finds the evidence that tells their readers from their scanners.
 """
 
-from flygate.gate.training.apps import BROWSERS, CRAWLERS, apps
+from flygate.gate.training.apps import BROWSERS, CRAWLERS, LIBRARIES, apps
 from flygate.gate.training.examples import PROBE, UNSURE
 from flygate.gate.training.stage import Stage
 from flygate.gate.tuning import BACKGROUND
@@ -35,7 +35,7 @@ def scripted_app(stage: Stage) -> None:
     stage.settle(8)
     stage.earlier_visits = min(stage.earlier_visits, 50)  # An older site would have served its scripts long since.
     for _ in range(stage.dice.choice((1, 1, 2, 6))):
-        reader = stage.browse(stage.client())
+        reader = stage.follow_links(stage.browse(stage.client()))
         for template in app.templates[:4] if name == "wordpress" else stage.dice.sample(app.templates, 3):
             method, path = stage.namer.request(template)
             stage.ask(reader, path, 200, method)
@@ -48,6 +48,9 @@ def scripted_app(stage: Stage) -> None:
         for template in [stage.dice.choice(entrances), *stage.dice.sample(app.templates, 2)]:
             method, path = stage.namer.request(template)
             stage.ask(client, path, 200, method)
+            stage.follow_links(client, path)
+    for _ in range(3):
+        stage.probe()
 
 
 def owner_signs_in(stage: Stage) -> None:
@@ -66,6 +69,8 @@ def owner_signs_in(stage: Stage) -> None:
     ):
         stage.ask(owner, path, status, method)
     stage.ask(owner, stage.namer.fill("/wp-admin/{w}.php"))
+    plugin = stage.namer.fill("/wp-content/plugins/{w}/") + stage.dice.choice(("shell.php", "up.php", "upload.php"))
+    stage.ask(stage.client(LIBRARIES), plugin, 404, label=PROBE)
 
 
 def new_section(stage: Stage) -> None:

@@ -24,6 +24,7 @@ class Stage:
         self.catch_all = 0  # The size of the page that every unknown address gets, if there is one.
         self.signed_in: set[Client] = set()
         self.referers: dict[Client, str] = {}  # What each client names from now on.
+        self._has_referers = dice.random() < 0.6
         self._time = 1_780_000_000.0
         self._clients = 0
 
@@ -51,6 +52,12 @@ class Stage:
     def browse(self, client: Client, pages: Iterable[str] = ()) -> Client:
         for path in ("/", "/assets/site.css", "/assets/site.js", *pages):
             self.ask(client, path, weight=BACKGROUND)
+        return client
+
+    def follow_links(self, client: Client, page: str = "/") -> Client:
+        """From this page on. Some sites and some logs give no Referer."""
+        if self._has_referers:
+            self.referers[client] = page
         return client
 
     def settle(self, most_pages: int = 40) -> None:
