@@ -23,9 +23,8 @@ from flygate.gate.scoring.explanation import explain_score
 from flygate.gate.scoring.reasons import GUESSES, Reason
 from flygate.gate.scoring.rulings import REASONS
 from flygate.gate.scoring.verdict import Finding, Verdict
-from flygate.gate.site import events
-from flygate.gate.site import judgement as judged
-from flygate.gate.site.judgement import CLEARED, DENIED, FOUND_ROUTE, KNOWN_PAGE, OUTCOME, SETTLED, TRUSTED
+from flygate.gate.site import events, packed
+from flygate.gate.site.packed import CLEARED, DENIED, FOUND_ROUTE, KNOWN_PAGE, OUTCOME, SETTLED, TRUSTED
 from flygate.gate.site_model import SiteModel
 from flygate.gate.sync.replica import Replica
 
@@ -37,7 +36,7 @@ _TRUE_ROBOT = Finding(Reason.TRUE_ROBOT, Reason.TRUE_ROBOT.sentence)
 _GUESSING = Finding(Reason.GUESSING, Reason.GUESSING.sentence)
 _UNREAD = Finding(Reason.UNREMARKABLE, "The gate has not read its memory yet, so it denies only named secrets.")
 _HAS_EVENT = CLEARED | FOUND_ROUTE
-_OUTCOMES = judged.outcomes(REASONS)
+_OUTCOMES = packed.outcomes(REASONS)
 
 
 class Judge:
@@ -188,7 +187,7 @@ class Judge:
             target, pattern, client, user_agent, method, now, headers, site,
             reason, denied, instructive, html_only, judgement, agent, address, bits,
         )  # fmt: skip
-        if judgement == judged.NEEDS_ASKER:
+        if judgement == packed.NEEDS_ASKER:
             self._decide_with_asker(site, verdict)
         if verdict.judgement & _HAS_EVENT:
             _act_on_events(site, verdict)

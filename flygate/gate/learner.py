@@ -14,7 +14,7 @@ from flygate.gate.request.asker import Headers, read_asker
 from flygate.gate.scoring.reasons import Reason
 from flygate.gate.scoring.verdict import Finding, Verdict
 from flygate.gate.site import events
-from flygate.gate.site.judgement import CAUGHT, DENIED, INSTRUCTIVE, KNOWN_PAGE, TRUSTED
+from flygate.gate.site.packed import CAUGHT, DENIED, INSTRUCTIVE, KNOWN_PAGE, TRUSTED
 from flygate.gate.site_model import SiteModel
 from flygate.gate.sync.syncer import Syncer
 

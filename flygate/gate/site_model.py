@@ -1,6 +1,5 @@
 """One site as the gate holds it: what it has shown, with its lessons, its routes and its shortcuts."""
 
-import functools
 import math
 from collections.abc import Iterable
 
@@ -10,13 +9,11 @@ from numpy.typing import NDArray
 from flygate.gate import tuning
 from flygate.gate.addresses.networks import household
 from flygate.gate.answers.exposures import Exposures
-from flygate.gate.answers.places import is_secret_name
-from flygate.gate.guessing.doors import is_sign_in
 from flygate.gate.lessons.lesson import Lesson
 from flygate.gate.lessons.rules import SiteLessons
 from flygate.gate.lookalikes import Lookalikes
 from flygate.gate.request import flags
-from flygate.gate.request.paths import ID
+from flygate.gate.request.asker import has_token, read_asker
 from flygate.gate.request.target import Target, kind_of
 from flygate.gate.scoring.counts import Counts
 from flygate.gate.scoring.decision import decide
@@ -28,13 +25,15 @@ from flygate.gate.site.kernels import ADD_PAGE, is_followed
 from flygate.gate.site.site import Site
 from flygate.gate.site.tables import INCIDENTAL, KNOWN, ROUTE, SHARED
 from flygate.gate.site.visitors import Visitors
+from flygate.gate.suspicion import is_worth_reporting
 
 
 class SiteModel(Site):
     def __init__(
         self, name: str, lessons: SiteLessons, visitors: Visitors, exposures: Exposures, weights: Weights
     ) -> None:
-        super().__init__(weights.nose, weights.values, visitors, functools.partial(_suspect, exposures, name))
+        super().__init__(weights.nose, weights.values, visitors, self._suspect)
+        self._exposures = exposures
         self.name = name
         self.lessons = lessons
         self.shortcuts = Shortcuts()
@@ -43,6 +42,9 @@ class SiteModel(Site):
         self.digest = ""  # Equal in two workers if the lessons' synapses are.
         self._routes: set[str] = set()
         self._lookalikes = Lookalikes(self.nose, ())
+
+    read_asker = staticmethod(read_asker)
+    has_token = staticmethod(has_token)
 
     def visitor_key(self, client: str, user_agent: str) -> str:
         return self.visitors.key(client, self.nose.agent(user_agent))
@@ -103,10 +105,7 @@ class SiteModel(Site):
         self.add_routes([*self._routes], now)
         self.end_shortcuts(now)
 
-
-def _suspect(exposures: Exposures, site: str, target: str, pattern: str, now: float) -> None:
-    """A site means to serve its sign-in page, a directory's own page, and numbered ones such as `/404.php`."""
-    is_numbered = pattern.rpartition("/")[2].startswith(ID)
-    is_meant = is_sign_in(pattern) or kind_of(pattern) & flags.DEFAULT_DOCUMENT or is_numbered
-    if is_secret_name(pattern) or not is_meant:
-        exposures.note(site, target.partition("?")[0], now)
+    def _suspect(self, target: str, pattern: str, now: float) -> None:
+        is_sites_type = self.look_up(pattern, now)["pages_of_its_type"] > 0
+        if is_worth_reporting(pattern, is_sites_type):
+            self._exposures.note(self.name, target.partition("?")[0], now)

@@ -38,6 +38,8 @@ def _learn_answer(site: Tables, request: Request, pattern: bytes, outcome: int, 
         learn_write(site, request, visitor, status, size)
         if not is_only_catch_all(site, request, visitor, size):
             return learn_served(site, request, visitor, pattern, size)
+        if _is_inside_app(request):  # Its pages may well be of one size.
+            return 0
     if request.is_home:
         was_served = marks_of(site, request.keys.page, request.now) & SERVED != 0
         site.redirects_all |= outcome == outcomes.MOVED and was_served
@@ -47,6 +49,12 @@ def _learn_answer(site: Tables, request: Request, pattern: bytes, outcome: int, 
         return 0
     was_settled = visitor.reading >= tuning.READER
     return _learn_miss(site, request, visitor, pattern, outcome, size) | events.UNSETTLED * was_settled
+
+
+@step
+def _is_inside_app(request: Request) -> bool:
+    is_member = request.keys.depth and request.flags & (asked.SIGNED_IN | asked.HAS_TOKEN)
+    return not request.is_caught and bool(request.is_followed or request.judgement.is_deep or is_member)
 
 
 @step

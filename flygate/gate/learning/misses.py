@@ -44,9 +44,8 @@ def learn_denial(site: Tables, request: Request, visitor: Client) -> int:
         visitor.has_asked_for_secret = True
     if request.flags & asked.NAMED_SECRET:  # Some scanners read a little first.
         visitor.reading = min(visitor.reading, max(visitor.reading / 2, tuning.KEPT_READING))
-    weight = request.judgement.oddness * sureness
     _lengthen_run(request, visitor)
-    return _add_to_records(site, request, visitor, weight, weight)
+    return _add_to_records(site, request, visitor, request.judgement.oddness * sureness, sureness)
 
 
 @step

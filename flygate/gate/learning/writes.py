@@ -5,7 +5,7 @@ from flygate.gate.request import flags as asked
 from flygate.gate.site.catch_all import is_catch_all
 from flygate.gate.site.clients import Client, announce, clients_at, has_missed, is_remembered, remember, tag_of
 from flygate.gate.site.keys import directory_of, low_half
-from flygate.gate.site.requests import Request
+from flygate.gate.site.requests import Request, is_writer
 from flygate.gate.site.tables import Tables
 from flygate.jit import step
 
@@ -17,7 +17,8 @@ LISTED = 207  # WebDAV's answer to PROPFIND.
 
 @step
 def learn_write(site: Tables, request: Request, visitor: Client, status: int, size: int) -> None:
-    if status == LISTED and request.flags & asked.MANAGES:  # As good as a page with links to all that lies there.
+    is_listing = status == LISTED and request.flags & asked.MANAGES and not request.has_ending
+    if is_listing and not is_writer(site, request):  # As good as a page with links to all that lies there.
         _add_tree(site, visitor, request.keys.page)
     if not request.flags & (asked.CREATES | asked.POST):
         return

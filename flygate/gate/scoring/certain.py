@@ -6,7 +6,7 @@ from flygate.gate.scoring.reasons import Reason
 from flygate.gate.scoring.rulings import allow, deny, number_of
 from flygate.gate.scoring.terms import Report
 from flygate.gate.site.clients import tag_of
-from flygate.gate.site.judgement import MAX_SCORE
+from flygate.gate.site.packed import MAX_SCORE
 from flygate.gate.site.reading import credit_page
 from flygate.gate.site.requests import Request, is_writer, open_visitor
 from flygate.gate.site.tables import KNOWN, LEAKS, ROUTE, SHARED, Name, Tables, find_name, page_marks

@@ -10,7 +10,8 @@ from flygate.gate.scoring.reasons import Reason
 from flygate.gate.scoring.rulings import REASONS, first_of
 from flygate.gate.scoring.score import add_up, rule_by_score
 from flygate.gate.scoring.terms import Report, new_report, report_at
-from flygate.gate.site.judgement import INSTRUCTIVE, NEEDS_ASKER, REASON, pack, unpack
+from flygate.gate.site.judgement import pack, unpack
+from flygate.gate.site.packed import INSTRUCTIVE, NEEDS_ASKER, REASON
 from flygate.gate.site.requests import Request, describe, new_request
 from flygate.gate.site.tables import Tables, site_at
 from flygate.jit import Utf8, entry, step

@@ -3,16 +3,20 @@
 import functools
 import os
 import random
-from typing import NamedTuple, Protocol
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import msgspec
 
 from flygate.gate.request import flags as asked
-from flygate.gate.request.asker import Asker, has_token, read_asker
-from flygate.gate.request.asker import Headers as Headers
 from flygate.gate.scoring.reasons import DENIALS, GUESSES, HARMLESS, SCORED, Reason
-from flygate.gate.site.judgement import CAUGHT, DEEP, score_in
+from flygate.gate.site.packed import CAUGHT, DEEP, score_in
 from flygate.masking import mask_path
+
+if TYPE_CHECKING:  # It loads the kernels, which a gate that is off does without.
+    from flygate.gate.request.asker import Asker
+
+Headers = Iterable[tuple[bytes, bytes]]
 
 ID_BYTES = 5
 MAX_SHOWN_PATHS = 2048
@@ -43,6 +47,8 @@ class Origin(Protocol):
     name: str
 
     def visitor_key(self, client: str, user_agent: str) -> str: ...
+    def read_asker(self, headers: Headers) -> "Asker": ...
+    def has_token(self, target: str) -> bool: ...
     def has_followed(self, verdict: "Verdict", referer: str) -> bool: ...
     def nearest_lesson(self, pattern: str) -> str | None: ...
 
@@ -72,7 +78,7 @@ class Verdict(msgspec.Struct, eq=False):
     enforced: bool = False  # Denied while the mode was `enforce`.
     retry_after: int = 0  # Seconds for which a password guesser is held.
     sign_in_watched: bool = False  # The answer may be a failure to sign in.
-    _asker: Asker | None = None
+    _asker: "Asker | None" = None
     _id: str = ""
 
     @property
@@ -94,9 +100,9 @@ class Verdict(msgspec.Struct, eq=False):
     # Who is asking. The headers are read only when somebody wants to know.
 
     @property
-    def asker(self) -> Asker:
+    def asker(self) -> "Asker":
         if self._asker is None:
-            self._asker = read_asker(self.headers)
+            self._asker = self.origin.read_asker(self.headers)
         return self._asker
 
     @property
@@ -118,7 +124,7 @@ class Verdict(msgspec.Struct, eq=False):
     @property
     def unguessable(self) -> bool:
         """It has a long random token, or lies deep in directories of the site's own."""
-        return bool(self.judgement & DEEP) or has_token(self.target)
+        return bool(self.judgement & DEEP) or self.origin.has_token(self.target)
 
     @property
     def caught(self) -> bool:

@@ -233,12 +233,13 @@ def has_missed(client: Client, tag: int) -> bool:
 
 @step
 def add_miss(client: Client, tag: int, oddness: float, count: float, section: int) -> None:
+    """`count` is how far it was a miss at all. A doubtful denial must not make the others look like dead links."""
     remember(client.missed, tag)
     remember(client.missed_oddness, round(oddness * ODDNESS_STEPS))
     client.untold = min(client.untold + 1, MISSES_KEPT)
     client.probing = min(client.probing + oddness, tuning.MAX_SUM)
     client.history = min(client.history + oddness, tuning.MAX_SUM)
-    client.misses = min(client.misses + 1, tuning.MAX_SUM)
+    client.misses = min(client.misses + (count if tag & REFUSED_BY_GATE else 1), tuning.MAX_SUM)
     if not client.missed_sections & section:
         client.breadth = min(client.breadth + count, tuning.MAX_SUM)
         client.missed_sections |= section

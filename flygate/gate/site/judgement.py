@@ -1,10 +1,26 @@
-"""What the kernels say about a request. Python gets it as one small number, since a tuple would cost more than the
-judging. Only this file knows how that is packed."""
-
-from collections.abc import Sequence
-from typing import TypeVar
+"""What the kernels say about a request, and how it is packed for Python."""
 
 from flygate.brain.blocks import F8, I8, Flag, Record
+from flygate.gate.site.packed import (
+    CAUGHT,
+    CLEARED,
+    DEEP,
+    DENIED,
+    FOUND_ROUTE,
+    INSTRUCTIVE,
+    KNOWN_PAGE,
+    MAX_SCORE,
+    ODDNESS_SHIFT,
+    ODDNESS_STEPS,
+    PROVISIONAL,
+    REASON,
+    SCORE_SHIFT,
+    SCORE_STEPS,
+    SETTLED,
+    TRUSTED,
+    oddness_in,
+    score_in,
+)
 from flygate.jit import step
 
 
@@ -22,51 +38,6 @@ class Judgement(Record):
     has_found_route: Flag  # The Referer has become a known page.
     oddness: F8
     score: F8
-
-
-NEEDS_ASKER = 0  # In place of a judgement: it depends on who is asking, so the headers must be read first.
-REASON = 31
-DENIED = 1 << 5
-INSTRUCTIVE = 1 << 6
-PROVISIONAL = 1 << 7
-TRUSTED = 1 << 8
-KNOWN_PAGE = 1 << 9
-SETTLED = 1 << 10
-CLEARED = 1 << 11
-CAUGHT = 1 << 12
-DEEP = 1 << 13
-FOUND_ROUTE = 1 << 14
-OUTCOME = REASON | DENIED | INSTRUCTIVE | PROVISIONAL  # What every verdict needs.
-ODDNESS_SHIFT = 15
-ODDNESS_STEPS = 63
-SCORE_SHIFT = 21
-SCORE_STEPS = 32
-MAX_SCORE = 63
-
-
-Name = TypeVar("Name")
-
-
-def outcomes(reasons: Sequence[Name]) -> list[tuple[Name, bool, bool, bool]]:
-    """For each value of OUTCOME: the reason, and whether it is denied, instructive and provisional."""
-    return [
-        (
-            reasons[(bits & REASON) % len(reasons)],
-            bool(bits & DENIED),
-            bool(bits & INSTRUCTIVE),
-            bool(bits & PROVISIONAL),
-        )
-        for bits in range(OUTCOME + 1)
-    ]
-
-
-def oddness_in(packed: int) -> float:
-    """From 0 for a path like any reader's to 1 for a plain probe, whoever asked."""
-    return (packed >> ODDNESS_SHIFT & ODDNESS_STEPS) / ODDNESS_STEPS
-
-
-def score_in(packed: int) -> float:
-    return (packed >> SCORE_SHIFT) / SCORE_STEPS
 
 
 _oddness_in = step(oddness_in)

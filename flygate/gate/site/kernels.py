@@ -32,6 +32,7 @@ class PathState(Record):
     scanners: I8
     size: I8
     refusals: I8
+    pages_of_its_type: I8
     shared_depth: I8  # Its directories, from the top, in which two addresses have been served.
 
 
@@ -58,6 +59,7 @@ def look_up(site_address: int, pattern: Utf8, now: float, out: int) -> None:
     state.innocents = page.innocents
     state.scanners = page.scanners
     state.refusals = find_probe(site, keys.page, now).refusals
+    state.pages_of_its_type = find_name(site, keys.type, now).pages
     depth = 0
     while depth < keys.depth and find_name(site, keys.trees[depth], now).tree_asker == MANY_ASKERS:
         depth += 1

@@ -75,7 +75,8 @@ def _merge_misses(client: Client, told: SharedRecord) -> None:
     untold = client.untold
     for at in range(min(told.untold, MISSES_KEPT)):
         if not has_missed(client, told.missed[at]):
-            add_miss(client, told.missed[at], brief * told.missed_oddness[at] / ODDNESS_STEPS, 0.0, 0)
+            oddness = brief * told.missed_oddness[at] / ODDNESS_STEPS
+            add_miss(client, told.missed[at], oddness, oddness, told.missed_sections)
     client.untold = min(untold + MISSES_KEPT * (untold > 0), MISSES_KEPT)  # Ours now lie further back.
     client.probing = max(client.probing, brief * told.probing)
     client.misses = max(client.misses, brief * told.misses)

@@ -14,7 +14,7 @@ from flygate.gate.request.agents import MAX_CACHED_AGENTS, MAX_USER_AGENT
 from flygate.gate.scoring.novelty import Novelty
 from flygate.gate.scoring.reasons import Reason
 from flygate.gate.scoring.verdict import Verdict, shown_path
-from flygate.gate.site.judgement import oddness_in
+from flygate.gate.site.packed import oddness_in
 from flygate.gate.site_model import SiteModel
 from flygate.gate.sync.dropped import Dropped
 from flygate.gate.tuning import PLAIN_PROBE

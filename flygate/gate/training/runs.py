@@ -15,8 +15,7 @@ from flygate.gate.request.innate import Nose
 from flygate.gate.request.target import Targets
 from flygate.gate.scoring.decision import decide
 from flygate.gate.scoring.terms import Report
-from flygate.gate.site import events
-from flygate.gate.site import judgement as judged
+from flygate.gate.site import events, packed
 from flygate.gate.site.site import Site
 from flygate.gate.site.visitors import Visitors
 from flygate.gate.training.examples import Example
@@ -81,9 +80,9 @@ class Run:
 
 def _play_one(site: Site, asked: _Asked, row: Example, report: int) -> bool:
     judgement = decide(site.address, *asked, report)
-    is_denied = judgement & judged.DENIED != 0
-    happened = events.CLEARED if judgement & judged.CLEARED else 0
-    if is_denied or (row.status and judgement & judged.INSTRUCTIVE):
+    is_denied = judgement & packed.DENIED != 0
+    happened = events.CLEARED if judgement & packed.CLEARED else 0
+    if is_denied or (row.status and judgement & packed.INSTRUCTIVE):
         happened |= learn(site.address, *asked, judgement, DENIAL if is_denied else row.status, row.size or -1)
     if happened & _EVENTS:
         site.act_on(happened, row.path, asked.pattern, asked.client, asked.agent, asked.now)
