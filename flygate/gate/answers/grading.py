@@ -84,19 +84,14 @@ def _grade_file(head: Head, start: bytes, pattern: str) -> Content:
         return _grade_page(start, pattern)
     if found := signatures.TEXT.find(start):
         return _if_guessed(found, pattern)
-    if places.is_in_repository(pattern) and _is_of_repository(head, start):
+    if places.is_in_repository(pattern) and signatures.REPOSITORY_FILES.find(start):
         return REPOSITORY
     is_script = head.medium is Medium.SCRIPT or pattern.endswith(".js")
     if head.medium is Medium.PROSE or _CONTROL.search(start, 0, 64) or (is_script and _is_for_browsers(start, pattern)):
         return ORDINARY
     is_json = start.lstrip()[:2].rstrip() in (b"{", b'{"', b"[", b"[{", b'["')
-    return grade_text(Text(start, start.lower(), pattern, head.is_file, is_script or is_json))
-
-
-def _is_of_repository(head: Head, start: bytes) -> bool:
-    """A code host's API has such paths too, and answers with JSON."""
-    is_plain_file = head.is_file and not head.is_json
-    return bool(start) and (is_plain_file or signatures.REPOSITORY_FILES.find(start) is not None)
+    is_file = head.is_file and not is_json  # An API may say when its record changed, too.
+    return grade_text(Text(start, start.lower(), pattern, is_file, is_script or is_json))
 
 
 def _is_for_browsers(script: bytes, pattern: str) -> bool:

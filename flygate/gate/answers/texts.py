@@ -99,7 +99,8 @@ def _is_log(text: Text) -> bool:
     has_ending = text.pattern.endswith((".log", "_log"))
     if (text.is_for_browsers and not has_ending) or not places.is_guessed_log(text.pattern):
         return False
-    return (has_ending and text.is_file and "change" not in text.pattern) or bool(_LOG_LINE.search(text.original))
+    is_file_of_lines = has_ending and text.is_file and text.original.count(b"\n") > 1
+    return (is_file_of_lines and "change" not in text.pattern) or bool(_LOG_LINE.search(text.original))
 
 
 def _is_quoted_key(text: Text) -> bool:

@@ -32,6 +32,15 @@ def test_each_kind_of_file_gets_its_grade(grade, path):
 
 
 @pytest.mark.parametrize(
+    ("path", "body"),
+    [("/.git/config", "OK"), ("/debug.log", "OK"), ("/api/meetings/7", files.ORDINARY["/api/meetings/7"])],
+)
+def test_a_files_date_alone_makes_no_leak(path, body):
+    date = (b"last-modified", b"Mon, 01 Jun 2026 10:00:00 GMT")
+    assert graded(path, body, date).grade is Grade.ORDINARY
+
+
+@pytest.mark.parametrize(
     ("coding", "pack"),
     [("gzip", gzip.compress), ("deflate", zlib.compress), ("br", brotli.compress), ("zstd", zstd.compress)],
 )
