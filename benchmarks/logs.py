@@ -1,17 +1,25 @@
-"""How fast each log format is read, and what replay, learn and anonymize cost as whole processes."""
+"""How fast each log format is read, and what replay, learn and anonymize cost as whole processes.
+
+With BASELINE set to the folder of another checkout, replay is also timed beside that one's.
+"""
 
 import csv
 import gzip
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
+from ipaddress import IPv4Address
 from itertools import islice
 from pathlib import Path
 from urllib.parse import quote
+
+import numpy as np
 
 from flygate.logs.read import read_logs
 from flygate.logs.row import Row
@@ -19,6 +27,9 @@ from flygate.logs.row import Row
 SAMPLE = Path(__file__).parent.parent / "samples" / "blog-requests.tsv.gz"
 FORMAT_ROWS = 10_000
 COMMAND_ROWS = 14_000
+LARGE_COPIES = 5
+PAIRS = 3
+SAMPLE_SECONDS = 180 * 86_400
 HEADER = ["time", "method", "path", "status", "client", "user_agent"]
 W3C_FIELDS = "date time cs-method cs-uri-stem cs-uri-query c-ip cs(User-Agent) cs(Referer) sc-status sc-bytes"
 # A real Caddy line is over 1 KB, mostly headers.
@@ -53,11 +64,14 @@ def cells(row: Row, spelling: str = "%Y-%m-%dT%H:%M:%SZ") -> list[str]:
 
 
 def common(row: Row) -> str:
-    return f'192.0.2.7 - - [{at(row, "%d/%b/%Y:%H:%M:%S +0000")}] "{row.method} {row.path} HTTP/1.1" {row.status} 512'
+    address = IPv4Address(10 << 24 | zlib.crc32(row.client.encode()) >> 8)
+    stamp = at(row, "%d/%b/%Y:%H:%M:%S +0000")
+    return f'{address} - - [{stamp}] "{row.method} {row.path} HTTP/1.1" {row.status} {row.size}'
 
 
 def combined(row: Row) -> str:
-    return f'{common(row)} "https://example.com/" "{row.user_agent}"'
+    referer = f"https://example.com{row.referer}" if row.referer else "-"
+    return f'{common(row)} "{referer}" "{row.user_agent}"'
 
 
 def caddy(row: Row) -> str:
@@ -114,7 +128,8 @@ def write_formats(rows: list[Row], folder: Path) -> Iterator[tuple[str, Path, Pa
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    small, large = folder / "small", folder / "large"
+    small = folder / "small"
+    large = folder / "large"
     for name, (header, line) in LINES.items():
         body = "".join(line(row) + "\n" for row in rows)
         small.write_text(f"{header}\n{body}")
@@ -137,11 +152,12 @@ def write_formats(rows: list[Row], folder: Path) -> Iterator[tuple[str, Path, Pa
     yield "Parquet", small, large
 
 
-def measure(program: str, *arguments: object) -> list[float]:
+def measure(program: str, *arguments: object, checkout: str | None = None) -> list[float]:
     """The figures that the program prints, then its CPU seconds, its peak in MB, and wall seconds."""
     start = time.perf_counter()
     command = [sys.executable, "-c", program, *map(str, arguments)]
-    done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=True)
+    # `python -c` imports from its working folder first.
+    done = subprocess.run(command, cwd=checkout, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
     return [*map(float, done.stderr.split()), time.perf_counter() - start]
 
 
@@ -166,12 +182,42 @@ def commands(folder: Path) -> Iterator[tuple[str, str]]:
         )
 
 
+def write_large_log(path: Path) -> int:
+    """The sample several times in a row, in the combined format. Returns the number of lines."""
+    rows = list(read_logs([SAMPLE]).rows())
+    with path.open("w") as file:
+        for _ in range(LARGE_COPIES):
+            for row in rows:
+                file.write(combined(row) + "\n")
+                row.time += SAMPLE_SECONDS
+    return LARGE_COPIES * len(rows)
+
+
+def replays(folder: Path) -> Iterator[tuple[str, str]]:
+    large = folder / "large.log"
+    name = f"{write_large_log(large):,} combined lines"
+    cpu, peak, wall = measure(COMMAND, "replay", large)
+    yield f"flygate replay, {name}", f"{wall:.2f} s ({cpu:.2f} s CPU), {peak:.0f} MB"
+    if baseline := os.environ.get("BASELINE"):
+        yield "flygate replay, the sample, beside the baseline", beside(baseline, SAMPLE.resolve())
+        yield f"flygate replay, {name}, beside the baseline", beside(baseline, large)
+
+
+def beside(baseline: str, log: Path) -> str:
+    """Each checkout's best of some runs, taken in turns."""
+    runs = [[measure(COMMAND, "replay", log, checkout=each) for each in (None, baseline)] for _ in range(PAIRS)]
+    ours, theirs = np.min(runs, axis=0)
+    cpu, peak, wall = ours / theirs
+    return f"{wall:.2f}× the time, {cpu:.2f}× the CPU, {peak:.2f}× the memory"
+
+
 def run() -> list[tuple[str, str]]:
     results = []
     rows = list(islice(read_logs([SAMPLE]).rows(), FORMAT_ROWS))
     with tempfile.TemporaryDirectory() as folder:
         for name, small, large in write_formats(rows, Path(folder)):
-            (_, _, few_peak, _), (rate, _, peak, _) = measure(READ, small), measure(READ, large)
+            _, _, few_peak, _ = measure(READ, small)
+            rate, _, peak, _ = measure(READ, large)
             measured = f"{round(rate, -3):,.0f} lines/s, {few_peak:.0f} → {peak:.0f} MB at 10× the lines"
             results.append((f"read {name}", measured))
-        return results + list(commands(Path(folder)))
+        return [*results, *commands(Path(folder)), *replays(Path(folder))]

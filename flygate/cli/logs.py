@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from flygate.logs.read import Logs
 
 ROWS_SHOWN = 20
+OBJECTS_BETWEEN_COLLECTIONS = 20_000  # Python's 700 would walk each batch of verdicts several times.
 
 LogPaths = Annotated[list[Path], typer.Argument(metavar="LOG...", help="Files, folders, or - for standard input.")]
 DateOrder = Annotated[
@@ -310,6 +311,7 @@ def no_collections() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
 
 

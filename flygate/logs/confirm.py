@@ -1,6 +1,7 @@
 """Fetch suspected exposures from the origin that the operator names, so that the gate can grade them."""
 
 import asyncio
+import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 MAX_FETCHES = 200  # In a day, which for a command that ends is in all.
 MAX_BYTES = 132 * 1024  # The gate grades the first 4 KB, and zstd gives those only from a whole block.
 DEADLINE_SECONDS = 10.0  # For one whole answer, however slowly it drips.
+ROUND_SECONDS = 120.0  # After this, one call of `confirm` starts no more fetches.
 PAUSE_SECONDS = 0.05
 HEADERS = {"user-agent": "flygate (confirming a leak)", "accept": "*/*", "accept-encoding": "identity"}
 ORDINARY = "it is an ordinary answer"
@@ -30,7 +32,7 @@ class Confirmer:
         self._origin = checked_origin(origin)
         self._outcomes: TTLCache[tuple[str, str], str] = TTLCache(MAX_FETCHES, DAY)  # by site and path
         self.cleared: list[str] = []  # The paths that the last call of `confirm` found ordinary.
-        self.failure = ""  # Why that call could not reach the origin.
+        self.failure = ""  # Why that call ended early.
 
     def confirm(self, gate: "Gate", exposures: Iterable["Exposure"]) -> None:
         """Fetch those that are only suspected, in the order given, and tell the gate what they are."""
@@ -60,8 +62,12 @@ class Confirmer:
         return remarks
 
     async def _confirm_all(self, gate: "Gate", exposures: list["Exposure"]) -> None:
+        end = time.monotonic() + ROUND_SECONDS
         async with httpx.AsyncClient(headers=HEADERS, trust_env=False, timeout=None) as client:
             for exposure in exposures:
+                if time.monotonic() > end:
+                    self.failure = f"--confirm stopped after {ROUND_SECONDS:g} seconds, since the site is slow."
+                    return
                 client.cookies.clear()
                 try:
                     async with asyncio.timeout(DEADLINE_SECONDS):

@@ -13,6 +13,7 @@ from flygate.text import printable
 
 MAX_REWARDS = 5  # paths in one command
 MAX_PATH = 200  # characters
+NGINX_LOGS = "/var/log/nginx"
 UNKNOWN_ORIGIN = "https://YOUR-SITE"
 # The other options of `replay` mean nothing to `learn`.
 SHARED_OPTIONS = ("memory", "allow", "trusted_proxies", "sites", "user_content", "weights", "log_format", "date_order")
@@ -32,9 +33,11 @@ def replay_steps(report: Report) -> Iterator[Step]:
     if report["safe"] in ("yes", "check"):
         shared = {name: report["options"].get(name) for name in SHARED_OPTIONS}
         learn = command("learn", *report["logs"], *option_words(shared))
-        yield Step("Teach the gate your site, and then mount it or run `flygate serve`:", [learn])
+        yield Step("Teach the gate your site, and then mount it in your app or run it as a proxy:", [learn])
     elif report["safe"] == "unknown":
-        yield Step("Replay a log that has your readers and the site's statuses, such as:", [command("replay", "LOG")])
+        yield Step(
+            "Replay a log that has your readers and the site's statuses, such as:", [command("replay", NGINX_LOGS)]
+        )
 
 
 def confirm_steps(name: str, report: Report) -> Iterator[Step]:
@@ -46,19 +49,21 @@ def confirm_steps(name: str, report: Report) -> Iterator[Step]:
         )
 
 
-def letting_in(report: Report, kind: str, purpose: str) -> Iterator[Step]:
+def letting_in(report: Report, kind: str, purpose: str) -> list[Step]:
     entries = denied_entries(report, kind)
-    memory = report["options"]["memory"]
-    commands = list(rewards(entries, memory))
-    changes = {"memory": memory or default_memory()} if commands else {}
+    options = report["options"]
+    steps = []
+    if commands := list(rewards(entries, options["memory"])):
+        again = rerun("replay", report, memory=options["memory"] or default_memory())
+        steps.append(Step(purpose, [*commands, again]))
     if prefixes := list(dict.fromkeys(filter(None, map(users_prefix, entries))))[:MAX_REWARDS]:
-        changes["user_content"] = ",".join(filter(None, [report["options"].get("user_content"), *prefixes]))
+        user_content = ",".join(filter(None, [options.get("user_content"), *prefixes]))
+        purpose = "Only if your users choose the file names there, try this, and give the gate the same option:"
+        steps.append(Step(purpose, [rerun("replay", report, user_content=user_content)]))
     if any(entry["reason"] == "password-guessing" for entry in entries):
-        purpose = f"People were held as guessers, which the gate's `hold_guessers=False` would stop. {purpose}"
-    if changes:
-        yield Step(purpose, [*commands, rerun("replay", report, **changes)])
-    else:
-        yield Step("No lesson can safely open these paths. See each in full:", [f"{rerun('replay', report)} --full"])
+        purpose = "If those who kept signing in are welcome, try it without holding guessers, as the gate then must:"
+        steps.append(Step(purpose, [f"FLYGATE_HOLD_GUESSERS=off {rerun('replay', report)}"]))
+    return steps or [Step("No lesson can safely open these paths. See each:", [f"{rerun('replay', report)} --full"])]
 
 
 def default_memory() -> str:
@@ -75,7 +80,8 @@ def without_password(location: str) -> str:
 def rewards(entries: list[Report], memory: str | None) -> Iterator[str]:
     """One command for each site. A forged visit must not talk the owner into opening a secret."""
     wanted = [entry for entry in entries if can_be_rewarded(entry)]
-    pages = list(dict.fromkeys((entry["site"], entry["path"]) for entry in wanted))[:MAX_REWARDS]
+    # A new memory knows no sites yet, so there a lesson is for all.
+    pages = list(dict.fromkeys((entry["site"] if memory else "", entry["path"]) for entry in wanted))[:MAX_REWARDS]
     for site in dict.fromkeys(site for site, _ in pages):
         paths = [as_argument(path) for each, path in pages if each == site]
         yield command("reward", *paths, *option_words({"site": site, "memory": memory}))

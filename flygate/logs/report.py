@@ -177,7 +177,8 @@ def leak_story(leak: Report) -> str:
     """What it is, who got it, and what came of fetching it."""
     if leak["count"]:
         period = f" {days(leak['first'], leak['last'])}" if leak["first"] else ""
-        served = f"served {counted(leak['count'], 'time')}{period}"
+        times = "once" if leak["count"] == 1 else f"{leak['count']:,} times"
+        served = f"served {times}{period}"
     else:
         served = "the gate has seen nobody get it"
     return "; ".join(filter(None, [leak["what"], served, leak["fetch"]]))

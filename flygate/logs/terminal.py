@@ -52,13 +52,11 @@ def closing(report: Report) -> Iterator[str]:
 
 
 def why(entry: Report) -> str:
-    return (
-        f"{entry['reason']}, though the visitor {entry['evidence']}" if entry["asker"] == "people" else by_whom(entry)
-    )
-
-
-def by_whom(entry: Report) -> str:
-    return f"{entry['reason']}, asked by {printable(entry['user_agent'] or 'a client with no User-Agent', MAX_PATH)}"
+    if entry["asker"] == "people":
+        asker = f"the visitor {entry['evidence']}"
+    else:
+        asker = f"asked by {shown(entry['user_agent']) or 'a client with no User-Agent'}"
+    return f"{asker}; denied as {entry['reason']}"
 
 
 def shown(path: str) -> str:

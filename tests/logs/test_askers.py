@@ -107,8 +107,7 @@ def test_a_password_guesser_is_no_person(visit, reason):
 def test_a_person_who_is_held_at_the_door_is_one(visit):
     attempts = [ask("/login", method="POST", referer="/login")] * 8
     result = visit(*page("/about"), *attempts, denying=["/login"], reason=Reason.GUESSING)
-    assert result["safe"] == "no"
-    assert not any("reward" in command for command in commands(result))
+    assert (result["safe"], commands(result)) == ("no", ["FLYGATE_HOLD_GUESSERS=off flygate replay log"])
 
 
 def test_people_who_follow_links_to_a_code_hosts_files_are_people(visit):
@@ -168,6 +167,17 @@ def test_both_reports_show_the_method_and_the_evidence(visit, flygate):
         assert "POST /mailer.php" in text
         assert "followed a link" in text
         assert "flygate reward /mailer.php" in text
+
+
+def test_the_commands_also_work_for_a_log_of_several_sites(visit, flygate, report):
+    visit(*page("/about"), ask("/mailer.php", referer="/about"), denying=["/mailer.php"])
+    header, *lines = Path("log").read_text().splitlines()
+    lines = [f"{line}\t{host}\n" for line in lines for host in ("site.example", "shop.example")]
+    Path("log").write_text(f"{header}\thost\n" + "".join(lines))
+    reward, again = map(shlex.split, commands(report("log")))
+    flygate(*reward[1:])
+    assert "--sites" in again
+    assert "shop.example" in report(*again[2:])["by_site"]
 
 
 @pytest.mark.parametrize("path", ["/mailer.php", "/item/42/edit.php", "/a'$(touch%20x)`touch%20x`&é%0a%1b!.php"])

@@ -2,18 +2,20 @@
 
 import gzip
 import json
+import subprocess
 import threading
 import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import httpx
 import pytest
 
 from flygate import Gate
 from flygate.errors import InputError
 from flygate.logs import confirm, leaks
-from tests.servers import free_port, wait_until
+from tests.servers import free_port, need, nginx, wait_until
 
 SETTINGS = b"APP_ENV=production\nDB_HOST=db\nDB_PASSWORD=x7Kq2mPz9LwB4vRt\n"
 DUMP = b"-- MySQL dump 10.13  Distrib 8.0.36\n--\nCREATE TABLE `users` (`id` int);\nINSERT INTO `users` VALUES (1);\n"
@@ -74,7 +76,21 @@ def test_a_leak_is_confirmed_and_comes_first_and_an_ordinary_answer_is_none(repo
     assert result["answer"].startswith("Your site is leaking /backup.sql, and may have leaked /.git/config.")
     assert sorted(path for path, _ in site.asked) == ["/.env", "/.git/config", "/backup.sql"]
     output = flygate("replay", "log", "--confirm", site.origin)
-    assert all(words in output for words in ("a database dump; served 1 time", "now answers 404", "left out: /.env"))
+    assert all(words in output for words in ("a database dump; served once", "now answers 404", "left out: /.env"))
+
+
+def test_real_leaks_in_nginxs_own_log_are_confirmed_from_it(report, tmp_path):
+    subprocess.run([need("git"), "init", "-q", "www"], check=True)
+    subprocess.run([need("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", "www/id_rsa"], check=True)
+    Path("www/.env").write_text("# Nothing is set here.\n")
+    port = free_port()
+    origin = f"http://127.0.0.1:{port}"
+    site = f"server {{ listen 127.0.0.1:{port}; root {tmp_path}/www; access_log {tmp_path}/access.log; }}"
+    with nginx(site, port, tmp_path):
+        for path in "/.git/config", "/id_rsa", "/.env", "/backup.sql":
+            httpx.get(origin + path, trust_env=False)
+        wait_until(lambda: Path("access.log").read_text().count("\n") == 4)
+        assert sorted(found(report("access.log", "--confirm", origin))) == [("/.git/config", True), ("/id_rsa", True)]
 
 
 def test_no_byte_of_a_secret_is_shown_or_stored_and_learn_remembers_what_it_is(flygate, serve):
@@ -127,6 +143,8 @@ def test_the_number_of_fetches_is_bounded(report, serve, monkeypatch):
     result = report("log", "--confirm", site.origin)
     assert (len(site.asked), len(result["exposures"])) == (2, 3)
     assert "stopped after 2" in result["remarks"][-1]
+    monkeypatch.setattr(confirm, "ROUND_SECONDS", 0)
+    assert "the site is slow" in report("log", "--confirm", site.origin)["remarks"][-1]
 
 
 def test_the_gates_own_denial_is_explained(report, serve):

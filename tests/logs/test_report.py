@@ -104,7 +104,7 @@ def test_a_mask_is_explained_where_it_appears(flygate, readers, line):
     assert "[token] is a hidden code" in flygate("replay", "log")
 
 
-def test_guessing_and_word_lists_have_their_own_lines(flygate, readers, line):
+def test_guessing_and_word_lists_have_their_own_lines(flygate, readers, line, monkeypatch):
     guesses = [line(20 + n, "/login", 401, "203.0.113.1").replace("GET", "POST") for n in range(60)]
     words = ["".join(letters) for letters in itertools.product("bdgk", "aeiou", "lmnr", "aeiou")]
     tries = [line(100 + n // 20, f"/{word}", 404, "203.0.113.2") for n, word in enumerate(words)]
@@ -112,6 +112,8 @@ def test_guessing_and_word_lists_have_their_own_lines(flygate, readers, line):
     output = flygate("replay", "log")
     assert re.search(r"\d+  password-guessing +came from a client that kept failing to sign in", output)
     assert re.search(r"\d+  word-list +came from", output)
+    monkeypatch.setenv("FLYGATE_HOLD_GUESSERS", "off")
+    assert "password-guessing" not in flygate("replay", "log")
 
 
 def test_a_scanner_that_follows_redirects_is_no_person(report_of, readers, line):
