@@ -2,7 +2,7 @@ import pytest
 
 from flygate.errors import InputError
 from tests.cli.commands import as_json, run
-from tests.web.admin.traffic import expose
+from tests.web.admin.traffic import expose, leak
 
 
 def test_exposures_are_listed_closed_and_marked_public(live):
@@ -16,6 +16,17 @@ def test_exposures_are_listed_closed_and_marked_public(live):
     assert [each["state"] for each in as_json("exposures")] == ["closed", "public"]
     with pytest.raises(InputError, match="/about is not an exposure"):
         run("exposures", "close", "/about")
+
+
+def test_an_exposure_says_what_is_known_and_how_to_undo_its_closing(live):
+    expose(live, "/.env")
+    leak(live, "/Settings.txt")
+    live.sync()
+    text = run("exposures").stdout
+    assert text.index("/Settings.txt (open, confirmed, secret)") < text.index("/.env (open, suspected)")
+    assert all(exposure.summary in text for exposure in live.exposures())
+    lesson = as_json("exposures", "close", "/Settings.txt")
+    assert f"flygate lessons undo {lesson['id']}" in run("exposures").stdout
 
 
 def test_uses_of_continue_are_listed(live):

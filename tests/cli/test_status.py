@@ -6,7 +6,7 @@ from flygate import Gate
 from flygate.errors import InputError
 from tests.cli.commands import as_json, run
 from tests.servers import wait_until
-from tests.web.admin.traffic import expose
+from tests.web.admin.traffic import SCANNER, SIGN_IN, expose, held_guesser
 
 PROBE = "/old-panel/setup.cfm"
 
@@ -121,6 +121,18 @@ def test_a_denial_names_its_lesson_in_words_and_strangers_text_stays_text(live):
         assert f"flygate lessons undo {lesson.id}" in text
     live.undo(lesson.id)
     assert "has been undone" in run("explain", "--id", denial.id).stdout
+
+
+def test_a_held_guesser_is_shown_under_its_reason_and_forget_lifts_the_hold(live):
+    held = held_guesser(live)
+    report(live)
+    assert "1 password-guessing: " in run("status").stdout
+    assert f"POST {SIGN_IN} (password-guessing)" in run("decisions").stdout
+    question = "explain", SIGN_IN, "--method", "POST", "--user-agent", held.user_agent, "--client", SCANNER
+    assert "The hold ends in" in run(*question).stdout
+    advice = run("explain", "--id", held.id).stdout.partition("Lift the hold with: flygate ")[2]
+    assert "Forgot" in run(*advice.split()).stdout
+    wait_until(lambda: live.explain(SIGN_IN, held.user_agent, SCANNER, method="POST")["verdict"] == "allow")
 
 
 def test_what_shadow_mode_let_through_never_reads_as_denied(live):

@@ -1,7 +1,6 @@
 """Denials and Continue, for any interface."""
 
 import logging
-import math
 import re
 from typing import TYPE_CHECKING
 
@@ -46,14 +45,12 @@ class Denials:
         kind = preferred(headers)
         if kind is HTML:
             return None
-        if isinstance(verdict, str):  # TRANSITION
-            return self._briefs.answer(kind, verdict, 0, method)
-        return self._briefs.answer(kind, verdict.id, _seconds_to_wait(verdict), method)
+        return self._briefs.answer(kind, verdict.id, verdict.retry_after, method)
 
     def ticket(self, verdict: Verdict) -> str:
         """What the page needs beside the id: what its form sends to earn a pass, a time to wait, or nothing."""
-        if seconds := _seconds_to_wait(verdict):
-            return f"wait-{seconds}"
+        if verdict.retry_after:
+            return f"wait-{verdict.retry_after}"
         is_decoy = self._needs_decoy(verdict)
         if not (verdict.guessed or is_decoy):
             return ""
@@ -83,9 +80,7 @@ class Denials:
 
         A secret's name is refused either way. Whoever has pressed Continue already is told that it does not help.
         """
-        could_tell = (
-            getattr(verdict, "caught", False) and verdict.reason in _TELLING_REASONS and not verdict.names_secret
-        )
+        could_tell = verdict.caught and verdict.reason in _TELLING_REASONS and not verdict.names_secret
         return could_tell and not self.vouch(verdict)
 
     def _html(self, denial_id: str, ticket: str, asked: Asked) -> Answer:
@@ -95,11 +90,6 @@ class Denials:
             return responses.page(self._page, notices.CERTAIN, denial_id, asked)
         notice = notices.GUESSED if targets.is_repeatable(asked) else notices.GUESSED_FORM
         return responses.page(self._page, notice, denial_id, asked, continue_url(ticket, asked))
-
-
-def _seconds_to_wait(verdict: Verdict) -> int:
-    """0 unless the client is held."""
-    return math.ceil(verdict.retry_after) if getattr(verdict, "retry_after", 0) else 0
 
 
 def _seconds_in(ticket: str) -> int:

@@ -1,3 +1,5 @@
+import operator
+
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -5,7 +7,16 @@ from flygate import Gate
 from flygate.web.admin import reports
 from server.demo_blog import PAGES
 from tests.servers import wait_until
-from tests.web.admin.traffic import SCANNER, expose, list_scanner, read_the_blog
+from tests.web.admin.traffic import (
+    SCANNER,
+    SIGN_IN,
+    expose,
+    held_guesser,
+    leak,
+    list_scanner,
+    read_the_blog,
+    word_list_runner,
+)
 
 
 @pytest.fixture
@@ -114,6 +125,38 @@ def test_exposures_are_listed_counted_and_settled(api, gate, site):
     assert [site.get(path).status_code for path in ("/.env", "/.git/config")] == [403, 404]
     assert [each["path"] for each in api.get("exposures?state=closed").json()["exposures"]] == ["/.env"]
     assert [samples(api)["flygate_exposures", "", state] for state in ("open", "closed", "public")] == [0, 1, 1]
+
+
+def test_an_exposure_says_what_the_file_is_and_whether_anybody_got_it(api, gate):
+    expose(gate, "/Old/Site.sql")
+    leak(gate, "/Settings.txt")
+    confirmed, suspected = api.get("exposures").json()["exposures"]
+    facts = operator.itemgetter("path", "confirmed", "grade", "count", "stopped")
+    assert facts(confirmed) == ("/Settings.txt", True, "secret", 0, 1)
+    assert facts(suspected) == ("/Old/Site.sql", False, "unknown", 1, 0)
+    assert confirmed["summary"].startswith(f"It is {confirmed['what']}. ")
+    gauges = {key[1:]: value for key, value in samples(api).items() if key[0] == "flygate_open_exposures" and value}
+    assert gauges == {("", "no", "secret"): 1, ("", "unknown", "yes"): 1}
+    lesson = api.post("exposures/close", json={"path": "/Settings.txt"}).json()
+    (closed,) = api.get("exposures?state=closed").json()["exposures"]
+    assert (closed["decided_by"]["id"], closed["decided_by"]["author"]) == (lesson["id"], "api")
+
+
+def test_a_held_guesser_has_its_own_reason_until_it_is_forgotten(api, gate):
+    held = held_guesser(gate)
+    question = {"path": SIGN_IN, "method": "POST", "user_agent": held.user_agent, "client": SCANNER}
+    answer = api.post("explain", json=question).json()
+    assert (answer["reason"], answer["retry_after"] > 0) == ("password-guessing", True)
+    (decision,) = api.get("decisions?reason=password-guessing").json()["decisions"]
+    assert decision["retry_after"] == held.retry_after
+    assert samples(api)["flygate_requests_total", "deny", "password-guessing"] == 1
+    assert api.post("forget", json={"client": decision["client"]}).json()["found"]
+    assert api.post("explain", json=question).json()["verdict"] == "allow"
+
+
+def test_a_word_list_is_counted_under_its_own_reason(api, gate):
+    word_list_runner(gate)
+    assert samples(api)["flygate_requests_total", "deny", "word-list"] == 1
 
 
 def test_only_an_exposure_can_be_settled_because_that_forces_a_lesson(api):

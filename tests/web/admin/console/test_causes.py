@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.web.admin.console.steps import FIREFOX, PROBE, ask_for_lesson, button, confirm, look_up, sign_in
-from tests.web.admin.traffic import caught_scanner
+from tests.web.admin.traffic import SCANNER, SCANNERS_AGENT, SIGN_IN, caught_scanner, held_guesser, word_list_runner
 
 NETWORK = "203.0.113.0/24"
 READER = "203.0.113.9"
@@ -61,3 +61,29 @@ def test_the_panel_leads_with_what_happened_then_and_shows_the_largest_terms(pag
     largest = max((term for term in terms if term["name"] != "base"), key=lambda term: term["share"])
     expect(page.locator("#largest li").first).to_contain_text(largest["label"])
     expect(page.locator("#score")).to_be_hidden()
+
+
+def test_a_held_guesser_has_its_own_reason_and_the_hold_can_be_lifted(page, token, gate):
+    held = held_guesser(gate)
+    sign_in(page, token)
+    expect(page.locator("#reasons")).to_contain_text(held.reason.sentence)
+    panel = look_up(page, held.id)
+    expect(panel.locator(".badge")).to_have_text(["hold", "hold"])
+    expect(panel).to_contain_text("The hold ends in")
+    expect(page.locator("#decisions .actions button")).to_have_text(["Lift hold"])
+    button(panel, "Lift hold").click()
+    confirm(page, "Lift hold")
+    expect(panel.locator(".badge")).to_have_text(["hold", "allow"])
+    assert not gate.judge(SIGN_IN, SCANNERS_AGENT, SCANNER, "POST").denied
+
+
+def test_a_word_list_has_its_own_reason_and_its_client_can_be_forgotten(page, token, gate):
+    denial = word_list_runner(gate)
+    sign_in(page, token)
+    expect(page.locator("#reasons")).to_contain_text(denial.reason.sentence)
+    panel = look_up(page, denial.id)
+    expect(panel).to_contain_text(denial.reason.sentence)
+    expect(panel).to_contain_text("For the same reason.")
+    button(page, "Forget client").click()
+    confirm(page, "Forget")
+    expect(panel.locator(".badge")).to_have_text(["deny", "allow"])

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from tests.servers import wait_until
 from tests.web.admin.console.steps import FIREFOX, button, confirm, figure, sign_in
-from tests.web.admin.traffic import SCANNER, expose, list_scanner
+from tests.web.admin.traffic import SCANNER, expose, leak, list_scanner
 
 
 def test_exposures_come_first_and_one_click_closes_one(page, token, gate):
@@ -23,6 +23,19 @@ def test_exposures_come_first_and_one_click_closes_one(page, token, gate):
     expect(first.locator(".state")).to_have_text(["open"])
     button(page, "Show all 2").click()
     expect(first.locator(".state")).to_have_text(["open", "closed"])
+
+
+def test_the_worst_comes_first_and_says_what_it_is_and_that_it_was_stopped(page, token, gate):
+    leak(gate, "/Settings.txt")
+    expose(gate, "/.env")
+    sign_in(page, token)
+    worst = page.locator("#exposures li").first
+    expect(worst).to_contain_text("/Settings.txt secret")
+    expect(worst).to_contain_text(gate.exposures()[0].what)
+    expect(worst).to_contain_text("The gate has seen nobody get it. The gate stopped it once.")
+    assert "x7Kq2m" not in page.content()
+    button(page, "Mark public /Settings.txt").click()
+    expect(page.get_by_role("dialog")).to_contain_text("it holds a secret")
 
 
 def test_mark_public_asks_first_and_enter_does_not_answer_yes(page, token, gate):
