@@ -45,8 +45,11 @@ def _print_explanation(answer: "Explanation", user_agent: str) -> None:
 
     where = f" on {answer.site}" if answer.site else ""
     verdict = f"{answer.verdict} {answer.pattern}{where} ({answer.reason})"
-    client = f"Client: {answer.client['standing']}{'' if user_agent else ', with no User-Agent'}."
+    missing = "Referer or cookie" if user_agent else "User-Agent, Referer or cookie"
+    client = f"Client: {answer.client['standing']}, with no {missing}."
     causes = _lesson_lines(answer.decided_by) if answer.decided_by else [answer.explanation]
+    if answer.caveat:
+        causes.append(answer.caveat)
     if answer.retry_after:
         causes.append(f"The hold ends in {in_words(answer.retry_after)}. `flygate forget ADDRESS` lifts it.")
     print_lines(*dict.fromkeys([verdict, answer.sentence, *causes]), client, "")

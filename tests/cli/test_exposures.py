@@ -25,6 +25,7 @@ def test_an_exposure_says_what_is_known_and_how_to_undo_its_closing(live):
     text = run("exposures").stdout
     assert text.index("/Settings.txt (open, confirmed, secret)") < text.index("/.env (open, suspected)")
     assert all(exposure.summary in text for exposure in live.exposures())
+    assert "The gate withholds such an answer" in run("explain", "/Settings.txt").stdout
     lesson = as_json("exposures", "close", "/Settings.txt")
     assert f"flygate lessons undo {lesson['id']}" in run("exposures").stdout
 

@@ -127,6 +127,7 @@ class Explanation(Answer):
     lesson: str | None = Field(description="The id of the lesson that decides.")
     decided_by: Listed | None = Field(description="That lesson.")
     retry_after: float = Field(0, description="Seconds until a held password guesser may try again.")
+    caveat: str = Field(description="For a request that is allowed, but whose answer is withheld. Otherwise empty.")
     score: float = Field(description="The log-odds that this is a scanner's request.")
     threshold: float = Field(description="A higher score is denied.")
     certain: bool = Field(description="The score did not decide.")

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from flygate.errors import InputError
 from flygate.gate import URL_HOST, Exposure, Gate, Kind, Lesson, LessonRequest, Outcome, Reason, normalise, split_robots
@@ -11,6 +12,8 @@ from flygate.text import printable
 from flygate.web.admin.answers import CurrentMode, Explanation, Forgotten, LessonPage, Taught, Undone
 from flygate.web.admin.inputs import ExposedPath, Flags, Forget, LessonFilter, Mode, NewLesson, Question, Undo
 from flygate.web.admin.reports import as_listed, caught_up, deciding_lesson, lesson_fields
+
+_OPERATORS_WORD = {Reason.ALLOWED_NETWORK, Reason.ALLOWED_PATH, Reason.USER_CONTENT, Reason.REWARDED}
 
 
 class NotFoundError(InputError):
@@ -74,7 +77,11 @@ def explain(gate: Gate, question: Question) -> Explanation:
         host = url[1] if host is None else host
         path = f"/{path[url.end() :]}"
     answer = gate.explain(path, question.user_agent or "", question.client or "", host or "", question.method)
-    in_words = {"sentence": Reason(answer["reason"]).sentence, "decided_by": deciding_lesson(gate, answer["lesson"])}
+    in_words = {
+        "sentence": Reason(answer["reason"]).sentence,
+        "decided_by": deciding_lesson(gate, answer["lesson"]),
+        "caveat": _caveat(gate, answer),
+    }
     return Explanation.model_validate(answer | in_words)
 
 
@@ -88,6 +95,20 @@ def forget(gate: Gate, what: Forget) -> Forgotten:
 def switch_mode(gate: Gate, wanted: Mode) -> CurrentMode:
     gate.switch_mode(wanted.mode)
     return CurrentMode(mode=gate.mode)
+
+
+def _caveat(gate: Gate, answer: dict[str, Any]) -> str:
+    """The verdict is about the request alone, and a secret can be told only by the answer."""
+    is_up_to_the_answer = answer["verdict"] == "allow" and answer["reason"] not in _OPERATORS_WORD
+    if not (is_up_to_the_answer and gate.health()["sees_responses"]):
+        return ""
+    exposure = gate.inspector.exposures.find(answer["site"], answer["pattern"])
+    if exposure is None or exposure.grade != "secret":
+        return ""
+    return (
+        f"But your site has answered this path with {exposure.what}. "
+        "The gate withholds such an answer from a visitor who has not followed a link to it or signed in."
+    )
 
 
 def _exposures_named(gate: Gate, exposed: ExposedPath) -> list[Exposure]:

@@ -3,7 +3,7 @@
 import { ORIGIN, call, isMasked, isRefusal, keptPart, latest, pathOf } from "./api.js";
 import { toneOf } from "./charts.js";
 import { loadAnatomy } from "./circuit.js";
-import { $, blank, code, duration, html, moment, paragraph, quiet, show, signed, toast, whenTyped } from "./dom.js";
+import { $, blank, code, duration, html, moment, paragraph, quiet, show, signed, toast, warning, whenTyped } from "./dom.js";
 import { keepFresh } from "./live.js";
 import { forget, liftHold, teach, undo } from "./preview.js";
 import { chosenSite, onSite, whenSiteChosen } from "./sites.js";
@@ -104,16 +104,17 @@ function drawNow(answer, asked) {
   const who = inspected ? "the same client" : "a new client";
   const isAsThen = inspected?.reason === answer.reason && inspected.lesson === answer.lesson;
   const lesson = !isAsThen && answer.decided_by;
-  const agent = asked.user_agent ? "" : " with no User-Agent";
+  const missing = asked.user_agent ? "Referer or cookie" : "User-Agent, Referer or cookie";
   show(
     $("now"),
     paragraph(inspected && "Now: ", verdictBadge(answer), " ", code(answer.pattern)),
     paragraph(isAsThen ? "For the same reason." : causeOf(answer)),
+    answer.caveat && warning(answer.caveat),
     answer.retry_after && paragraph(`The hold ends in ${duration(answer.retry_after)}.`),
     largestTerms(answer),
     isMasked(answer.pattern) && paragraph("The gate did not keep all of this path. Type it as it was sent."),
     quiet(
-      `For a ${asked.method} by ${who}${agent}${onSite(answer.site)}. `,
+      `For a ${asked.method} by ${who}${onSite(answer.site)}, with no ${missing}. `,
       inspected && html("button", { class: "link", onclick: asNewClient }, "Try a new client"),
     ),
     lesson && button("Undo lesson", () => undo(lesson)),

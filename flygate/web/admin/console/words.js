@@ -25,7 +25,8 @@ export function causeOf({ explanation, reason, pattern, lesson: id, decided_by: 
   return [deed, subjectsOf([lesson]), until(lesson), ".", lesson.expired && " That lesson has expired."];
 }
 
-export function verdictBadge({ verdict, enforced, reason }) {
+export function verdictBadge({ verdict, enforced, reason, caveat }) {
+  if (caveat) return badge("deny", "withhold");
   const isHeld = reason === "password-guessing";
   // A denial that shadow mode did not carry out must not read as one that it did.
   if (verdict === "deny" && enforced === false) return badge("shadow", isHeld ? "would hold" : "would deny");

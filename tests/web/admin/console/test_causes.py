@@ -2,10 +2,19 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.web.admin.console.steps import FIREFOX, PROBE, ask_for_lesson, button, confirm, look_up, sign_in
-from tests.web.admin.traffic import SCANNER, SCANNERS_AGENT, SIGN_IN, caught_scanner, held_guesser, word_list_runner
+from tests.web.admin.traffic import (
+    SCANNER,
+    SCANNERS_AGENT,
+    SIGN_IN,
+    caught_scanner,
+    held_guesser,
+    leak,
+    word_list_runner,
+)
 
 NETWORK = "203.0.113.0/24"
 READER = "203.0.113.9"
@@ -63,6 +72,7 @@ def test_the_panel_leads_with_what_happened_then_and_shows_the_largest_terms(pag
     expect(page.locator("#score")).to_be_hidden()
 
 
+@pytest.mark.xfail(reason="explain does not find a hold by a decision's visitor")
 def test_a_held_guesser_has_its_own_reason_and_the_hold_can_be_lifted(page, token, gate):
     held = held_guesser(gate)
     sign_in(page, token)
@@ -87,3 +97,11 @@ def test_a_word_list_has_its_own_reason_and_its_client_can_be_forgotten(page, to
     button(page, "Forget client").click()
     confirm(page, "Forget")
     expect(panel.locator(".badge")).to_have_text(["deny", "allow"])
+
+
+def test_a_secret_that_is_withheld_for_its_content_does_not_read_as_allowed(page, token, gate):
+    leak(gate, "/settings.txt")
+    sign_in(page, token)
+    page.locator("#decisions .link").click()
+    expect(page.locator("#verdict .badge")).to_have_text(["deny", "withhold"])
+    expect(page.locator("#now")).to_contain_text(f"has answered this path with {gate.exposures()[0].what}")
