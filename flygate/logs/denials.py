@@ -12,6 +12,7 @@ from flygate.logs.visitors import SCANNER_PROBES, Denial, Visitor, visitor_table
 
 FOLLOW_SECONDS = 10  # A browser follows a redirect, and loads a page's files, sooner than this.
 MAX_RECENT = 8  # Denials of one visitor that the next request may bear on.
+MAX_RECENT_VISITORS = 5000  # Reached where a log has only dates, and so no row ever grows old.
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 ANSWERED = Row.SERVED | {101}
 ASKS_TO_SIGN_IN = 401
@@ -57,7 +58,8 @@ class CostlyDenials:
             self.log.has_user_agents or any(map(attrgetter("user_agent"), rows)),
         )
         since = rows[-1].time - FOLLOW_SECONDS if rows else 0
-        self._recent = {visitor: own for visitor, own in self._recent.items() if own[-1].row.time >= since}
+        recent = [(visitor, own) for visitor, own in self._recent.items() if own[-1].row.time >= since]
+        self._recent = dict(recent[-MAX_RECENT_VISITORS:])
 
     def _note_served(self, row: Row, verdict: Verdict, visitor: Visitor) -> None:
         catch_all = self.catch_alls[verdict.site]
@@ -68,7 +70,7 @@ class CostlyDenials:
             visitor.agent.pages += 1
         if row.referer and not visitor.browses:
             visitor.browses = verdict.followed or verdict.pattern.endswith(STYLE_OR_SCRIPT)
-        if verdict.pattern == "/" and row.status == 200:
+        if row.path == "/" and row.status == 200:
             catch_all.note_home(row.size)
 
     def _note_denied(self, row: Row, verdict: Verdict, visitor: Visitor) -> None:

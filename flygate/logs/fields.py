@@ -83,7 +83,8 @@ class Fields:
         if request or (not path and "request" in self.present):
             method, path = as_sent(request, method, path)
         path = path or cells[self.places["path"]].strip()  # Here a dash is what the client sent.
-        is_a_caption = path[:1].isalpha() and "/" not in path and not (time or date or method)  # such as "Total"
+        is_a_word = path[:1].isalpha() and "/" not in path
+        is_a_caption = is_a_word and not (time or date or method)  # such as "Total"
         if not path or is_a_caption:
             raise ValueError("no path")
         if query and "?" not in path:

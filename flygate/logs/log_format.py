@@ -162,7 +162,9 @@ class LogFormat:
             return LIST
         if after:
             return SHAPES.get(name, ".*?")
-        return ".*" if is_last else r'[^?\s"]*+' if name == "uri" else SHAPES.get(name, r'[^\s"]*+')
+        if is_last:
+            return ".*"
+        return r'[^?\s"]*+' if name == "uri" else SHAPES.get(name, r'[^\s"]*+')
 
 
 def unquoted(text: str) -> str:
