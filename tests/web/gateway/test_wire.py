@@ -57,7 +57,7 @@ def get(target=b"/", headers=b"", method=b"GET", version=b"1.1"):
 def proxy():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.settimeout(20)
-        with gateway("--upstream", f"http://127.0.0.1:{listener.getsockname()[1]}", find_leaks="off") as process:
+        with gateway("--upstream", f"http://127.0.0.1:{listener.getsockname()[1]}", ask_app="off") as process:
             yield process.port, listener
             assert "Traceback" not in process.output()
 
