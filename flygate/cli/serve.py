@@ -38,6 +38,9 @@ def serve(
     ask_app: Annotated[
         bool | None, _option("Ask the site whether it would have served a denied secret.", default="ask-app")
     ] = None,
+    hold_guessers: Annotated[
+        bool | None, _option("Make a client that keeps failing to sign in wait.", default="hold-guessers")
+    ] = None,
     verify_robots: Annotated[bool | None, _option("Check search robots by reverse DNS.")] = None,
     robot_ranges: Annotated[list[str] | None, _option("A file of robots' address ranges.", "FILE")] = None,
     dns_servers: Annotated[list[str] | None, _option("A DNS server to check robots with.", "ADDRESS")] = None,

@@ -60,7 +60,6 @@ def no_denial(forge):
     assert [line for line in forge.gate.output()[before:].splitlines() if "Denied" in line] == []
 
 
-@pytest.mark.xfail(reason="a chunked answer is known by the size of its first pieces")
 def test_the_owner_reads_her_files_in_chromium(forge, browser, no_denial):
     refused = []
     with browser.new_context() as context:
@@ -118,7 +117,6 @@ def test_git_clones_them(forge, tmp_path, no_denial):
         assert (tmp_path / repository / "id_rsa").read_bytes() == (forge.folder / "id_rsa").read_bytes()
 
 
-@pytest.mark.xfail(reason="a chunked answer is known by the size of its first pieces")
 def test_thirty_wrong_passwords_do_not_all_reach_it(forge):
     headers = {"User-Agent": "guesser", "Content-Type": "application/x-www-form-urlencoded"}
     guesses = [f"user_name={OWNER}&password=guess{number}" for number in range(30)]

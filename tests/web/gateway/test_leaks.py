@@ -114,7 +114,6 @@ def test_the_upstream_is_asked_once_and_plainly_unless_that_is_switched_off(file
     assert [line for line in files.log.read_text().splitlines() if path in line] == [f"GET {path} HTTP/1.1 -"] * asks
 
 
-@pytest.mark.xfail(reason="learn has no --confirm yet")
 def test_under_forward_auth_the_log_shows_a_leak_and_confirm_fetches_it(files, tmp_path):
     memory = tmp_path / "memory.db"
     with (
