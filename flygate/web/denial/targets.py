@@ -10,10 +10,13 @@ _UNCHANGED = "/?%!$&'()*+,:;=@[]|"
 # `//host` names another site. So may `/%2fhost` or `/.//host`, once a proxy has tidied it.
 _LEADING = re.compile(r"(?:/|%2f|%5c|%09|%0a|%0d)*", re.I)
 _DOT_SEGMENT = re.compile(r"(?<=/)(?:\.|%2e){1,2}(?:/|$)", re.I)
+_PLAIN = re.compile(rb"(?:/[\w-][\w.-]*)+/?")
 
 
 def on_this_site(target: bytes) -> str:
     """`target` as ASCII that no browser can read as another origin."""
+    if _PLAIN.fullmatch(target):  # As most are, and each step below costs as much as this one.
+        return target.decode()
     path, mark, query = quote(target, _UNCHANGED).partition("?")
     path = _DOT_SEGMENT.sub("", f"/{path}")  # A browser has resolved these before it asks.
     return f"/{_LEADING.sub('', path, count=1)}{mark}{query}"
