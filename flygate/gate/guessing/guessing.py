@@ -13,6 +13,7 @@ from flygate.gate.guessing.events import UNKNOWN_CREDENTIALS, Attempt, Proof, Se
 from flygate.gate.guessing.knocks import FROM_A_LOG, Knock, Request, knock_of
 from flygate.gate.guessing.shared import MAX_ADDRESSES, SharedTallies
 from flygate.gate.guessing.tallies import Tally
+from flygate.gate.site.visitors import is_visitor_key
 from flygate.gate.tuning import FAILURES_TO_HOLD, LOG_SLACK
 
 MAX_CREDENTIALS = 10_000
@@ -67,14 +68,15 @@ class Guessing:
         with self.shared.lock:
             if has_new_header:
                 self._note_tried(knock)
-            return self._wait(knock, has_new_header)
+            return self._wait(knock, request.visitor, has_new_header)
 
     def wait_of(self, request: Request) -> int:
         """The seconds for which an attempt at this path would be held. It teaches nothing."""
         if not self._concerns(request) or self._is_spared(request.client):
             return 0
+        visitor = request.client if is_visitor_key(request.client) else request.visitor  # A decision has no address.
         with self.shared.lock:
-            return self._wait(knock_of(request), with_header=True)
+            return self._wait(knock_of(request), visitor, with_header=True)
 
     def guesser_at(self, client: str, now: float) -> str:
         """The key of the visitor that was held at this address, or ""."""
@@ -106,10 +108,9 @@ class Guessing:
         self.is_watching = bool(self.shared.addresses)
         self.watches.cache_clear()
 
-    def _wait(self, knock: Knock, with_header: bool) -> int:
+    def _wait(self, knock: Knock, visitor: str, with_header: bool) -> int:
         if not self.is_watching:
             return 0
-        visitor = knock.request.visitor
         now = knock.request.time
         address = self.shared.at(visitor, now)
         if address is None:

@@ -79,7 +79,7 @@ class Visitors:
 
     def as_asked(self, client: str) -> bytes:
         """An address, or a decision's `visitor`, for a dry run of the kernels."""
-        return b"\0" + bytes.fromhex(client) if _is_key(client, 2 * KEY_DIGITS) else household(client).encode()
+        return b"\0" + bytes.fromhex(client) if is_visitor_key(client) else household(client).encode()
 
     def key(self, address: str, agent: bytes) -> str:
         return self.address_key(address) + _digits(_visitor_key(self.address, household(address), agent))
@@ -110,6 +110,10 @@ class Visitors:
     def forget(self, address_key: str, before: float) -> None:
         """Clear an address's records, or with an empty key all of them."""
         _forget(self.address, _number(address_key), before)
+
+
+def is_visitor_key(text: str) -> bool:
+    return _is_key(text, 2 * KEY_DIGITS)
 
 
 def _is_key(text: str, digits: int) -> bool:

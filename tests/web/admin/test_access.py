@@ -53,7 +53,8 @@ def test_a_ticket_stands_for_its_token_until_it_expires_and_cannot_renew_itself(
 
     ticket = api.post("session").json()["ticket"]
     assert (status("GET /_flygate/stats", ticket), status("POST /_flygate/session", ticket)) == (200, 401)
-    lengthened, of_another_token = f"9{ticket}", Token(token + "x").new_ticket()
+    lengthened = f"9{ticket}"
+    of_another_token = Token(token + "x").new_ticket()
     monkeypatch.setattr(access, "TICKET_LASTS", -TICKET_LASTS)
     for refused in lengthened, of_another_token, Token(token).new_ticket(), "x.y", ".":
         assert status("GET /_flygate/stats", refused) == 401

@@ -95,10 +95,12 @@ def test_a_lesson_ends_when_it_expires(api):
 def test_lessons_are_paged_newest_first_and_filtered(api):
     given = [each["id"] for each in api.post("punish", json=[{"path": f"/{c}.cfm"} for c in "abcde"]).json()]
     given.append(api.post("reward", json={"path": "/fine", "note": "Our Partner"}).json()["id"])
-    listed, offset = [], 0
+    listed = []
+    offset = 0
     while offset is not None:
         page = api.get("lessons", params={"limit": 4, "offset": offset}).json()
-        listed, offset = listed + [lesson["id"] for lesson in page["lessons"]], page["next_offset"]
+        listed += [lesson["id"] for lesson in page["lessons"]]
+        offset = page["next_offset"]
     assert listed == given[::-1]
     assert [api.get(f"lessons?{query}").json()["total"] for query in ("q=partner", "kind=punish", "q=zzz")] == [1, 5, 0]
 

@@ -101,7 +101,8 @@ def test_a_ticket_that_is_altered_stale_or_anothers_earns_nothing_but_leads_on(m
 
 
 def test_a_pass_is_for_one_browser_on_one_site_for_a_time():
-    key, agent = b"k" * 32, [(b"user-agent", b"Firefox")]
+    key = b"k" * 32
+    agent = [(b"user-agent", b"Firefox")]
     cookie = passes.pass_cookie(key, "blog", agent, 1000, "/", False).partition(b";")[0]
     holder = [*agent, (b"cookie", cookie)]
     assert passes.holds_pass(key, "blog", holder, 999 + passes.PASS_LASTS)

@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.web.admin.console.steps import FIREFOX, PROBE, ask_for_lesson, button, confirm, look_up, sign_in
@@ -72,7 +71,6 @@ def test_the_panel_leads_with_what_happened_then_and_shows_the_largest_terms(pag
     expect(page.locator("#score")).to_be_hidden()
 
 
-@pytest.mark.xfail(reason="explain does not find a hold by a decision's visitor")
 def test_a_held_guesser_has_its_own_reason_and_the_hold_can_be_lifted(page, token, gate):
     held = held_guesser(gate)
     sign_in(page, token)

@@ -27,9 +27,11 @@ def deployed(tmp_path, token):
     """The blog's public address, a client for each worker, and the workers. nginx takes them in turn."""
     redis, proxy, *ports = (servers.free_port() for _ in range(4))
     settings = {"FLYGATE_MEMORY": f"redis://127.0.0.1:{redis}", "FLYGATE_ADMIN_TOKEN": token}
-    app, options = "tests.web.admin.console.test_deployed:worker", ["--factory", "--root-path", "/blog"]
+    app = "tests.web.admin.console.test_deployed:worker"
+    options = ["--factory", "--root-path", "/blog"]
     with contextlib.ExitStack() as stack:
-        start, root = stack.enter_context, Path(servers.__file__).parent.parent
+        start = stack.enter_context
+        root = Path(servers.__file__).parent.parent
         start(servers.redis_server(redis, tmp_path))
         workers = [start(servers.uvicorn(app, port, *options, env=settings, cwd=root)) for port in ports]
         start(servers.nginx(SITE.format(*ports, proxy), proxy, tmp_path))
