@@ -32,6 +32,7 @@ class FlyGate(Guard["ASGIApp"]):
 
     # Every request pays for each line here, so the rare cases are calls.
     async def __call__(self, scope: "Scope", receive: "Receive", send: "Send") -> None:
+        app = self.app  # An attribute that is called as a method is first looked for in the class.
         gate = self.gate
         if gate is None or scope["type"] not in _REQUESTS:
             return await self._pass_unjudged(scope, receive, send)
@@ -46,10 +47,11 @@ class FlyGate(Guard["ASGIApp"]):
             headers = scope["headers"]
             for name, value in headers:
                 if name == b"user-agent":
-                    user_agent = value[:MAX_USER_AGENT].decode("latin-1")
+                    user_agent = value.decode("latin-1")
                     break
             else:  # Absent, or not in lower case.
-                user_agent = header(headers, b"user-agent")[:MAX_USER_AGENT].decode("latin-1")
+                user_agent = header(headers, b"user-agent").decode("latin-1")
+            user_agent = user_agent if len(user_agent) <= MAX_USER_AGENT else user_agent[:MAX_USER_AGENT]
             peer = scope.get("client")
             client = peer[0] if peer else ""  # None on a Unix socket.
             if self._behind_proxies:
@@ -58,17 +60,18 @@ class FlyGate(Guard["ASGIApp"]):
             query = scope.get("query_string")
             target = _target_of(path, query) if query or "?" in path else path
             method = scope.get("method", "GET")
-            verdict = gate.judge(target, user_agent, client, method, None, headers, host, self._vouch)
+            judge = gate.judge
+            verdict = judge(target, user_agent, client, method, None, headers, host, self._vouch)
         except Exception:
             self._note_failure_to_judge()
-            return await self.app(scope, receive, send)
+            return await app(scope, receive, send)
         scope["flygate"] = verdict
         if verdict.denied and self._enforces(verdict):
             await send_answer(scope, send, self.denial(scope, verdict))
             return self._after_denial(scope, verdict)
         if verdict.html_only or (verdict.instructive and gate.sees_responses):
             return await AsgiAnswer(Inspection(self.tools, verdict), self, {**scope}, send).run(scope, receive)
-        return await self.app(scope, receive, send)
+        return await app(scope, receive, send)
 
     def _asked(self, request: "Scope") -> Asked:
         return Asked.from_scope(request, self._app_root)

@@ -41,8 +41,9 @@ class AsgiAnswer(msgspec.Struct):
     _dropped: int = 0
 
     async def run(self, scope: "Scope", receive: "Receive") -> None:
+        app = self._guard.app
         try:
-            await self._guard.app(scope, receive, self.send)
+            await app(scope, receive, self.send)
             if self._release:
                 await self._release
             if self._held:  # The app has left its answer unfinished.
