@@ -181,6 +181,13 @@ def test_following_the_log_feeds_the_gate(rig, fed):
     assert '"/check' not in (rig.folder / "site.log").read_text()
 
 
+def test_a_reader_may_follow_a_link_to_a_secrets_name_at_once(rig, fed):
+    linked = {"Referer": f"http://127.0.0.1:{rig.port}/posts/one"}
+    assert visit(rig, "/examples/.htaccess", linked, "127.0.7.10").status == 403  # It has not read that page.
+    assert visit(rig, "/posts/one", source="127.0.7.11").status == 200
+    assert visit(rig, "/examples/.htaccess", linked, "127.0.7.11").status == 200
+
+
 def try_password(rig, door, password, source, accept="*/*"):
     if door == "form":
         return visit(rig, "/login", {"Accept": accept}, source, method="POST", body=f"password={password}")
