@@ -267,6 +267,7 @@ SYNC_EVERY = 0.2  # Seconds, so that a lesson reaches every worker within one.
 SYNC_RETRY = 0.6  # Seconds, while storage fails. A store that is struggling needs the rest.
 SYNC_RETRY_AFTER_A_BUG = 6.0  # Seconds. Each try logs a traceback.
 PAGES_PER_SYNC = 100  # Entries, of all workers together: each follows the others, and shares its CPU with requests.
+STORE_PAGE_AGAIN_AFTER = 7 * DAY  # Seconds. More often, a large site would spend most of its CPU on old pages.
 COMPACT_EVERY = 4_000  # Entries written. A kind can exceed its limit by about so many.
 COMPACT_AT_LEAST_EVERY = HOUR  # Seconds, so that what has expired leaves a quiet site's memory too.
 CLOCK_SET_BACK = HOUR  # Seconds from which time has gone back. The lines of a log are out of order by less.

@@ -198,3 +198,14 @@ def test_a_new_worker_does_not_take_in_what_the_others_have_let_fade(worker, clo
     assert knows(gate, "/posts/one")
     assert not refused(gate)
     assert state(worker()) == state(gate)
+
+
+def test_a_page_that_is_read_all_the_time_is_stored_weekly_and_stays_known_to_new_workers(store, worker, clock):
+    gate = worker()
+    times_stored = set()
+    for day in range(0, 45, 3):
+        clock(day)
+        live_a_little(gate)
+        times_stored |= {entry.value for entry in store.scan("page", 99) if entry.key == "/posts/one"}
+        assert knows(worker(), "/posts/one")
+    assert len(times_stored) == 5

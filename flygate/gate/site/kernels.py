@@ -1,6 +1,6 @@
 """The calls by which Python looks into a site, or puts back what the ledger holds."""
 
-from flygate.brain.blocks import F4, I8, Record, address_of, record_at
+from flygate.brain.blocks import F4, I8, Record, address_of, on_stack, record_at
 from flygate.gate.request.innate import odour_at
 from flygate.gate.site.keys import Keys, find_keys
 from flygate.gate.site.likeness import recall
@@ -43,6 +43,7 @@ class Responses(Record):
 
 
 _state_at = record_at(PathState)
+_new_state = on_stack(PathState)
 _responses_at = record_at(Responses)
 
 
@@ -86,6 +87,17 @@ def _restore_page(site: Tables, pattern: bytes, state: PathState, teaches: float
     page.scanners = max(page.scanners, state.scanners)
     page.size = state.size or page.size
     site.visits += page.innocents - innocents
+
+
+@entry
+def restore_plain_page(site_address: int, pattern: Utf8, marks: int, now: float) -> None:
+    """One that two addresses were served. Most of a ledger is these, so they skip the making of a state in Python."""
+    state = _new_state()
+    find_keys(pattern, state.keys)
+    state.marks = marks
+    state.innocents = 2
+    state.asker = state.scanners = state.size = 0
+    _restore_page(site_at(site_address), pattern, state, 1.0, now)
 
 
 @entry

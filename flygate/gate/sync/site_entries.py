@@ -5,20 +5,20 @@ stored as a `sighting`, by its hashes. One that looks private is not stored at a
 from its hash.
 """
 
-from itertools import islice
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+from cachetools import FIFOCache
 
 from flygate.gate.request import flags
 from flygate.gate.request.paths import MAX_PATTERN
 from flygate.gate.request.target import kind_of
-from flygate.gate.site.kernels import ADD_PAGE, ADD_PROBE, RETRACT_PAGE
+from flygate.gate.site.kernels import ADD_PAGE, ADD_PROBE, RETRACT_PAGE, restore_plain_page
 from flygate.gate.site.keys import MAX_DEPTH, Keys
 from flygate.gate.site.site import Site
 from flygate.gate.site.tables import INCIDENTAL, KNOWN, LAST_SECOND, LEAKS, MAX_COUNT, SERVED, SHARED, TAUGHT
-from flygate.gate.tuning import DAY, PAGE_DAYS, PROBE_DAYS, UNPROVEN
+from flygate.gate.tuning import DAY, PAGE_DAYS, PROBE_DAYS, STORE_PAGE_AGAIN_AFTER, UNPROVEN
 from flygate.masking import mask_path
 from flygate.memory.ledger import LIMITS, Entry
 
@@ -29,8 +29,14 @@ _OWN_KEYS = 5  # Those of a page that are no directory's.
 Time = Annotated[float, msgspec.Meta(ge=0, le=LAST_SECOND)]
 _Pattern = Annotated[str, msgspec.Meta(pattern="^/", max_length=MAX_PATTERN)]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_COUNT)]
-_Page = tuple[_Pattern, Time]
 _Probe = tuple[_Pattern, tuple[Time, int]]
+
+
+class _Page(msgspec.Struct, array_like=True, gc=False):
+    """A class, since msgspec works out a bare tuple's type anew for each of them."""
+
+    pattern: _Pattern
+    time: Time
 
 
 class Sighting(msgspec.Struct, array_like=True):
@@ -52,7 +58,7 @@ class SiteEntries:
         # The default site's kinds are those that a memory had before there were several.
         self._suffix = f"@{name}" if name else ""
         self.limits = {kind + self._suffix: LIMITS[kind] for kind in KINDS}
-        self._held: dict[str, dict[str, Entry]] = {kind: {} for kind in KINDS}  # For a store that loses them.
+        self._held = _nothing_held()  # For a store that loses them.
 
     def take(self, clock: float, now: float, most: int) -> list[Entry]:
         """What is learned ages from `now`, when it is stored, so an old log still makes a trained gate."""
@@ -71,36 +77,46 @@ class SiteEntries:
         kind, key, value, _ = entry
         kind = kind.removesuffix(self._suffix)
         held = self._held[kind]
-        held.pop(key, None)
         if value is None:
+            held.pop(key, None)
             return
         if kind == "page":
             marks = _PLAIN_PAGE | (INCIDENTAL if kind_of(key) & flags.MEDIA else 0)
-            pattern, time = msgspec.convert((key, value), _Page)
-            self._site.change(ADD_PAGE, pattern, time, 1.0, marks=marks, innocents=2)
+            page = msgspec.convert((key, value), _Page)
+            restore_plain_page(self._site.address, page.pattern, marks, page.time)
         elif kind == "probe":
             pattern, (time, refusals) = msgspec.convert((key, value), _Probe)
             self._site.change(ADD_PROBE, pattern, time, refusals=refusals)
         else:
             self._apply_sighting(key, msgspec.convert(value, Sighting))
         held[key] = entry
-        if len(held) > LIMITS[kind] * 5 // 4:
-            self._held[kind] = dict(islice(held.items(), len(held) - LIMITS[kind], None))
 
     def forget(self) -> None:
-        self._held = {kind: {} for kind in KINDS}
+        self._held = _nothing_held()
 
     def _page(self, pattern: str, clock: float, now: float) -> Entry | None:
         state: Any = self._site.look_up(pattern, clock).item()
         (page, *kinds, depth, trees), marks, asker, innocents, scanners, size, *_ = state
-        if not marks or mask_path(pattern) != pattern:
+        is_plain = marks & (_PLAIN_PAGE | LEAKS) == _PLAIN_PAGE
+        stored = self._held["page"].get(pattern)
+        if is_plain and stored and self._is_current(stored, page, now):
             return None
-        if marks & (_PLAIN_PAGE | LEAKS) == _PLAIN_PAGE:
+        may_be_stored = stored or mask_path(pattern) == pattern
+        if not marks or not may_be_stored:
+            return None
+        if is_plain:
             return Entry("page" + self._suffix, pattern, now, _end(now, PAGE_DAYS))
         keys = _as_hex([*kinds, *trees[:depth]])
         sighting = Sighting(now, marks, asker, innocents, scanners, size, keys, pattern if marks & SHARED else None)
         value = list(msgspec.structs.astuple(sighting))
         return Entry("sighting" + self._suffix, _as_hex([page]), value, _end(now, PAGE_DAYS))
+
+    def _is_current(self, stored: Entry, page_key: int, now: float) -> bool:
+        """Whether a page's entry is recent, and no later sighting says otherwise."""
+        if not 0 <= now - stored.value < STORE_PAGE_AGAIN_AFTER:
+            return False
+        sighting = self._held["sighting"].get(_as_hex([page_key]))
+        return sighting is None or msgspec.convert(sighting.value, Sighting).time < stored.value
 
     def _apply_sighting(self, key: str, sighting: Sighting) -> None:
         numbers = np.frombuffer(bytes.fromhex(key + sighting.keys), "<i8").tolist()
@@ -113,6 +129,10 @@ class SiteEntries:
         if not sighting.innocents and not sighting.marks & KNOWN:  # Another worker has caught its only client.
             self._site.change(RETRACT_PAGE, sighting.pattern or "", sighting.time, keys=keys)
         self._site.change(ADD_PAGE, sighting.pattern or "", sighting.time, teaches, keys=keys, **fields)
+
+
+def _nothing_held() -> dict[str, FIFOCache[str, Entry]]:
+    return {kind: FIFOCache(LIMITS[kind]) for kind in KINDS}
 
 
 def _as_hex(keys: list[int]) -> str:
