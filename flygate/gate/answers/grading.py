@@ -10,7 +10,7 @@ from flygate.gate.answers.grades import FIRST_BYTES, ORDINARY, UNSEEN, Content, 
 from flygate.gate.answers.head import Head, Medium
 from flygate.gate.answers.signatures import ARCHIVE, DATABASE, DUMP, LISTING, LOG, PHPINFO, REPOSITORY
 from flygate.gate.answers.text import Text
-from flygate.gate.answers.texts import grade_text
+from flygate.gate.answers.texts import SETTINGS, grade_text
 from flygate.gate.answers.unpacking import as_utf8, decoded, is_packed, members
 
 MAX_MEMBERS = 16  # Of an archive that are graded.
@@ -39,6 +39,14 @@ def grade_sent(head: Head, sent: bytes, pattern: str) -> Content:
         grade = _grade_archive if is_packed(start) else _grade_file
         remembered.append(grade(head, start, pattern))
     return remembered[0]
+
+
+def grade_without_echo(head: Head, sent: bytes, pattern: str, echo: bytes) -> Content:
+    """For an answer that was graded as `SETTINGS`. `echo` is all that the visitor sent, which the answer may repeat."""
+    start = decoded(sent, head.encoding) if head.encoding else sent
+    if not start or is_packed(start):
+        return SETTINGS
+    return _grade_file(head, start, pattern, echo)
 
 
 @functools.lru_cache(MAX_REMEMBERED)
@@ -76,7 +84,7 @@ def _grade_archive(head: Head, start: bytes, pattern: str) -> Content:
     return LOG if ".log" in pattern and places.is_guessed_log(pattern) else ORDINARY
 
 
-def _grade_file(head: Head, start: bytes, pattern: str) -> Content:
+def _grade_file(head: Head, start: bytes, pattern: str, echo: bytes = b"") -> Content:
     if found := signatures.BINARY.find(start):
         return found
     start = as_utf8(start)[:FIRST_BYTES]
@@ -91,7 +99,7 @@ def _grade_file(head: Head, start: bytes, pattern: str) -> Content:
         return ORDINARY
     is_json = start.lstrip()[:2].rstrip() in (b"{", b'{"', b"[", b"[{", b'["')
     is_file = head.is_file and not is_json  # An API may say when its record changed, too.
-    return grade_text(Text(start, start.lower(), pattern, is_file, is_script or is_json))
+    return grade_text(Text(start, start.lower(), pattern, is_file, is_script or is_json, echo))
 
 
 def _is_for_browsers(script: bytes, pattern: str) -> bool:

@@ -1,15 +1,17 @@
 """What other packages use to grade an answer, and to report what it turned out to be."""
 
 from collections.abc import Iterable
+from urllib.parse import unquote_plus
 
 from flygate.gate.answers import by_name, places
 from flygate.gate.answers.asking import AskingLimit
 from flygate.gate.answers.exposure import Exposure
 from flygate.gate.answers.exposures import Exposures, Request
 from flygate.gate.answers.grades import Content, Grade
-from flygate.gate.answers.grading import grade_sent
+from flygate.gate.answers.grading import grade_sent, grade_without_echo
 from flygate.gate.answers.head import Head, read_head
 from flygate.gate.answers.links import LinkedFiles
+from flygate.gate.answers.texts import SETTINGS
 from flygate.gate.request.paths import normalise
 from flygate.gate.request.secrets import names_secret
 
@@ -33,6 +35,17 @@ class Inspector:
         if head.length is not None or head.is_file or places.is_secret_name(pattern):
             return True
         return not head.is_json and (places.is_of_settings(pattern) or places.is_of_dump(pattern))
+
+    @staticmethod
+    def discount_echo(
+        content: Content, head: Head, sent: bytes, target: str, headers: Iterable[tuple[bytes, bytes]]
+    ) -> Content:
+        """A search may repeat its query, and a page for developers the request's headers."""
+        if content is not SETTINGS:
+            return content
+        texts = [text.encode(errors="replace") for text in (target, unquote_plus(target))]
+        echo = b"\n".join(texts + [value for _, value in headers])
+        return grade_without_echo(head, sent, normalise(target), echo)
 
     def report(self, request: Request, content: Content, *, served: int = 0, stopped: int = 0) -> None:
         """With UNSEEN, it is only suspected."""

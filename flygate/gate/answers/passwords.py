@@ -86,6 +86,8 @@ def has_url_with_password(text: Text) -> bool:
     for found in islice(_URL.finditer(text.original), MAX_CANDIDATES):
         if _ONLY_A_NAME.fullmatch(found["password"]) or not _URL_OPENING.search(_lead(text, found.start())):
             continue
+        if found["password"] in text.echo:
+            continue
         if strength_of(found["password"]) >= _LEAST_IN_URL.get(text.source, Strength.MIXED):
             return True
     return False
@@ -99,7 +101,7 @@ def _lead(text: Text, place: int) -> bytes:
 def _is_real(text: Text, word: bytes, found: re.Match[bytes]) -> bool:
     value = text.original[slice(*found.span(found.lastgroup or 0))]
     strength = strength_of(value)
-    if not strength:
+    if not strength or value.rstrip(b",") in text.echo:
         return False
     lead = _lead(text, found.start())
     opening = lead.rstrip(_NAME_CHARACTERS)

@@ -23,6 +23,7 @@ class Text(NamedTuple):
     pattern: str
     is_file: bool
     is_for_browsers: bool  # JSON or a script, where API keys are public more often than not.
+    echo: bytes = b""  # What the visitor sent. A password that they know already is no leak.
 
     @property
     def source(self) -> Source:

@@ -120,6 +120,9 @@ class Inspection(msgspec.Struct):
             self._observe()
             return SERVE
         content = UNSEEN if verdict.method == "HEAD" else self.tools.grade(head, self.start, verdict.pattern)
+        if content is not ORDINARY:
+            inspector = self.tools.gate.inspector
+            content = inspector.discount_echo(content, head, self.start, verdict.target, verdict.headers)
         if not (self.has_enough and self.ruled_on is None):
             return self._decide_on_stream(content)
         self.content = content

@@ -100,6 +100,14 @@ def test_a_page_that_shows_a_secret_is_ordinary(interface):
     assert (site.get("/posts/keys").status, site.exposures()) == (200, [])
 
 
+@pytest.mark.parametrize(("more", "status"), [("", 200), ("SMTP_PASSWORD=Zk4w9PbT2mQx\n", 403)])
+@pytest.mark.parametrize(("query", "headers"), [(f"?q={PASSWORD}", {}), ("", {"x_note": PASSWORD})])
+def test_a_password_that_the_visitor_sent_is_only_an_echo(interface, query, headers, more, status):
+    site = Site(interface, {"/search": DOTENV + more})
+    assert site.get(f"/search{query}", **headers).status == status
+    assert bool(site.exposures()) == bool(more)
+
+
 def test_a_revealing_file_is_reported_and_kept_only_from_scanners(interface):
     site = Site(interface, {"/logs/shop.txt": LOG})
     clients = site.reader(), site.scanner(), site.reader()
