@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 from flygate.gate import MAX_USER_AGENT, Verdict
 from flygate.web.answers import questions
-from flygate.web.answers.asgi import AsgiAnswer
+from flygate.web.answers.asgi_plain import PlainAnswer
 from flygate.web.answers.asgi_questions import AsgiQuestions
-from flygate.web.answers.inspection import Inspection
 from flygate.web.denial import CONTINUE_PATH
 from flygate.web.exchange import Asked, header, joined_header, send_answer
 from flygate.web.guard import ADMIN_PREFIX, OWN_NAME, Guard
@@ -68,18 +67,18 @@ class FlyGate(Guard["ASGIApp"]):
         scope["flygate"] = verdict
         if verdict.denied and self._enforces(verdict):
             await send_answer(scope, send, self.denial(scope, verdict))
-            return self._after_denial(scope, verdict)
+            is_asking = gate.sees_responses and self.tools.disclosure.note_denial(verdict)
+            return self._ask_app(scope, verdict) if is_asking else None
         if verdict.html_only or (verdict.instructive and gate.sees_responses):
-            return await AsgiAnswer(Inspection(self.tools, verdict), self, {**scope}, send).run(scope, receive)
+            return await PlainAnswer(self, verdict, {**scope}, send).run(scope, receive)
         return await app(scope, receive, send)
 
     def _asked(self, request: "Scope") -> Asked:
         return Asked.from_scope(request, self._app_root)
 
-    def _after_denial(self, scope: "Scope", verdict: Verdict) -> None:
-        disclosure = self.tools.disclosure
-        if self.gate and self.gate.sees_responses and disclosure.note_denial(verdict):
-            self.questions.put(scope, questions.plain(verdict), functools.partial(disclosure.note_reply, verdict))
+    def _ask_app(self, scope: "Scope", verdict: Verdict) -> None:
+        on_reply = functools.partial(self.tools.disclosure.note_reply, verdict)
+        self.questions.put(scope, questions.plain(verdict), on_reply)
 
     async def _pass_unjudged(self, scope: "Scope", receive: "Receive", send: "Send") -> None:
         """Such as the lifespan, or the scope of a Django Channels worker, which has no path."""

@@ -1,13 +1,20 @@
 """How often the gate may ask the app about a path of its own accord."""
 
+import functools
+import math
 import threading
 from collections import deque
 
-from cachetools import LRUCache
+import msgspec
 
 from flygate.gate import tuning
+from flygate.gate.answers.places import is_safe_to_fetch
 
 MAX_REMEMBERED = 20_000  # Paths. Scanners' word lists have a few thousand names of secrets.
+
+
+class _Turn(msgspec.Struct, gc=False):
+    taken_at: float = -math.inf
 
 
 class AskingLimit:
@@ -15,21 +22,24 @@ class AskingLimit:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._asked_at: LRUCache[int, float] = LRUCache(MAX_REMEMBERED)
-        self._latest: deque[float] = deque(maxlen=tuning.ASKS_IN_A_MINUTE)
+        self._turn_of = functools.lru_cache(MAX_REMEMBERED)(lambda key: _Turn())
+        self._latest = deque([-math.inf] * tuning.ASKS_IN_A_MINUTE, maxlen=tuning.ASKS_IN_A_MINUTE)
 
     def is_used_up(self, now: float) -> bool:
-        latest = self._latest
-        return len(latest) == latest.maxlen and abs(now - latest[0]) < tuning.MINUTE
+        return abs(now - self._latest[0]) < tuning.MINUTE
 
-    def take(self, host: str, path: str, now: float) -> bool:
+    def take(self, host: bytes, path: str, now: float) -> bool:
         """A wrong Host, or another spelling, may get a 404. So neither uses up the turn of the right one."""
-        key = hash((host, path))
+        turn = self._turn_of(hash((host, path)))
+        if _is_taken(turn, now) or not is_safe_to_fetch(path):
+            return False
         with self._lock:
-            asked_at = self._asked_at.get(key)
-            is_fresh = asked_at is not None and abs(now - asked_at) < tuning.ASK_AGAIN_AFTER
-            if is_fresh or self.is_used_up(now):
+            if _is_taken(turn, now) or self.is_used_up(now):
                 return False
-            self._asked_at[key] = now
+            turn.taken_at = now
             self._latest.append(now)
             return True
+
+
+def _is_taken(turn: _Turn, now: float) -> bool:
+    return abs(now - turn.taken_at) < tuning.ASK_AGAIN_AFTER

@@ -70,6 +70,7 @@ class Exposures:
         self._expiries: dict[_Name, float] = {}  # Of those that are stored.
         self._unwritten: set[_Name] = set()
         self._faded_at = 0.0
+        self.has_had_any = False  # Until then, requests need not look here.
         self.after_fork()
 
     def suspect(self, verdict: Request) -> None:
@@ -84,6 +85,7 @@ class Exposures:
         name = _Name(SUSPECTED if content is UNSEEN else CONFIRMED, self._worker, site, path)
         tally = _Tally(served, time, time, stopped, _GRADE_NAMES[content.grade], content.what)
         with self._lock:
+            self.has_had_any = True
             held = self._sites.setdefault(site, {})
             if identity in held or self._make_room(held, identity, {name: tally}):
                 self._add(held.setdefault(identity, {}), name, tally)
@@ -132,6 +134,7 @@ class Exposures:
             if tally is None:
                 self._drop(name)
             elif name not in self._unwritten:  # Or it is older than what we hold.
+                self.has_had_any = True
                 self._sites.setdefault(site, {}).setdefault(_identity(path), {})[name] = tally
                 self._expiries[name] = entry.expires or tally.last + tuning.EXPOSURES_LAST
 

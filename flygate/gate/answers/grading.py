@@ -41,6 +41,12 @@ def grade_sent(head: Head, sent: bytes, pattern: str) -> Content:
     return remembered[0]
 
 
+def is_ordinary_page(sent: bytes, pattern: str) -> bool:
+    """Whether `grade_sent` would take this for an ordinary HTML page, whatever its head says."""
+    start = sent[:FIRST_BYTES]
+    return _PAGE.match(start) is not None and _grade_page(start, pattern) is ORDINARY
+
+
 def grade_without_echo(head: Head, sent: bytes, pattern: str, echo: bytes) -> Content:
     """For an answer that was graded as `SETTINGS`. `echo` is all that the visitor sent, which the answer may repeat."""
     start = decoded(sent, head.encoding) if head.encoding else sent

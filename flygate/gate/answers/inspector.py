@@ -8,7 +8,7 @@ from flygate.gate.answers.asking import AskingLimit
 from flygate.gate.answers.exposure import Exposure
 from flygate.gate.answers.exposures import Exposures, Request
 from flygate.gate.answers.grades import Content, Grade
-from flygate.gate.answers.grading import grade_sent, grade_without_echo
+from flygate.gate.answers.grading import grade_sent, grade_without_echo, is_ordinary_page
 from flygate.gate.answers.head import Head, read_head
 from flygate.gate.answers.links import LinkedFiles
 from flygate.gate.answers.texts import SETTINGS
@@ -25,6 +25,7 @@ class Inspector:
         self.asking = AskingLimit()
 
     grade = staticmethod(grade_sent)
+    is_ordinary_page = staticmethod(is_ordinary_page)
     may_be_the_file = staticmethod(by_name.may_be_the_file)
     is_cleared_by_look = staticmethod(by_name.is_cleared_by_look)
     is_worth_asking_for = staticmethod(places.is_worth_asking_for)

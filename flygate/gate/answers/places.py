@@ -100,8 +100,6 @@ def is_in_repository(pattern: str) -> bool:
 @functools.lru_cache(4096)
 def is_worth_asking_for(pattern: str) -> bool:
     """Whether a denied path names a file that would be a leak. Any other probe is kept from the app altogether."""
-    if pattern.endswith((".php", ".html")):
-        return False
     if is_secret_name(pattern):
         return True
     if not _DATA_FILE.search(pattern):

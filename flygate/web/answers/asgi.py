@@ -15,7 +15,7 @@ from flygate.web.answers.inspection import SERVE, Inspection
 from flygate.web.exchange import send_answer
 
 if TYPE_CHECKING:
-    from starlette.types import Message, Receive, Scope, Send
+    from starlette.types import Message, Scope, Send
 
     from flygate.web.middleware import FlyGate
 
@@ -40,22 +40,24 @@ class AsgiAnswer(msgspec.Struct):
     _is_through: bool = False  # The rest needs no look.
     _dropped: int = 0
 
-    async def run(self, scope: "Scope", receive: "Receive") -> None:
-        app = self._guard.app
-        try:
-            await app(scope, receive, self.send)
-            if self._release:
-                await self._release
-            if self._held:  # The app has left its answer unfinished.
-                await self._pass_on(self._inspection.start, None)
-        except Exception:
-            if self._dropped <= MAX_DROPPED:  # Otherwise we have caused it.
-                raise
-        finally:
-            if self._timer:
-                self._timer.cancel()
-            if self._inspection.is_counting:
-                self._inspection.end()
+    async def finish(self) -> None:
+        """The app has returned."""
+        if self._release:
+            await self._release
+        if self._held:  # It has left its answer unfinished.
+            await self._pass_on(self._inspection.start, None)
+
+    def close(self) -> None:
+        """The app has returned or failed."""
+        if self._timer:
+            self._timer.cancel()
+        if self._inspection.is_counting:
+            self._inspection.end()
+
+    @property
+    def has_hung_up(self) -> bool:
+        """Whether the app has been given an error, to make it stop."""
+        return self._dropped > MAX_DROPPED
 
     def send(self, message: "Message") -> Awaitable[None]:
         """Not a coroutine itself, which saves making one for each message."""
@@ -77,7 +79,7 @@ class AsgiAnswer(msgspec.Struct):
         else:  # Such as a push.
             return self._send(message)
         if not has_enough and self._held and self._waits():
-            return _nothing()
+            return nothing()
         return self._pass_on(earlier, message)
 
     def _take_head(self, message: "Message") -> Awaitable[None]:
@@ -94,7 +96,7 @@ class AsgiAnswer(msgspec.Struct):
             return self._send(message)
         self._held = message
         if needs_body and (inspection.head.length is not None or self._waits()):
-            return _nothing()
+            return nothing()
         return self._pass_on(b"", None)
 
     async def _send_after_release(self, release: asyncio.Task[None], message: "Message") -> None:
@@ -153,9 +155,9 @@ class AsgiAnswer(msgspec.Struct):
 
     async def _drop(self) -> None:
         self._dropped += 1
-        if self._dropped > MAX_DROPPED:
+        if self.has_hung_up:
             raise ConnectionResetError("flygate has withheld this answer")
 
 
-async def _nothing() -> None:
+async def nothing() -> None:
     pass

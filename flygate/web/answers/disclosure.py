@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from cachetools import TTLCache
 
-from flygate.gate import Content, Grade, Head, Reason, Verdict, is_safe_to_fetch
+from flygate.gate import Content, Grade, Head, Reason, Verdict
 from flygate.web.answers import questions
 from flygate.web.answers.questions import Reply
 from flygate.web.exchange import header
@@ -75,18 +75,19 @@ class Disclosure:
     def note_denial(self, verdict: Verdict) -> bool:
         """Returns whether to ask the app if it would have served the path."""
         inspector = self._inspector
-        inspector.exposures.note_denial(verdict.site, verdict.pattern, verdict.time)
-        if not self._asks_app or verdict.finding or inspector.asking.is_used_up(verdict.time):
+        if inspector.exposures.has_had_any:
+            inspector.exposures.note_denial(verdict.site, verdict.pattern, verdict.time)
+        if verdict.finding or verdict.pattern.endswith(".php"):  # The operator's word, or most probes.
+            return False
+        if inspector.asking.is_used_up(verdict.time):
             return False
         return inspector.is_worth_asking_for(verdict.pattern) and self.takes_turn(verdict)
 
     def takes_turn(self, verdict: Verdict) -> bool:
         """Whether the gate may now ask for this path, only to report it."""
         path = verdict.target.partition("?")[0]
-        if not (self._asks_app and is_safe_to_fetch(path)):
-            return False
-        host = header(verdict.headers, b"host").decode("latin-1").lower()
-        return self._inspector.asking.take(host, path, verdict.time)
+        host = header(verdict.headers, b"host").lower()
+        return self._asks_app and self._inspector.asking.take(host, path, verdict.time)
 
     def note_reply(self, verdict: Verdict, reply: Reply | None) -> None:
         """To a question that only decides on the report."""

@@ -95,6 +95,13 @@ def test_the_owners_own_link_opens_a_secret_to_nobody_else(interface):
     assert site.get("/files/export").status == 403
 
 
+@pytest.mark.parametrize("piece", [10, 8192])
+@pytest.mark.parametrize("body", [page("phpinfo()", "." * 5000), DUMP], ids=["phpinfo", "no page at all"])
+def test_a_secret_with_the_head_of_a_plain_page_is_withheld(interface, body, piece):
+    site = Site(interface, {"/notes": File(body.encode(), (("content-type", "text/html"),), piece=piece)})
+    assert site.get("/notes").status == 403
+
+
 def test_a_page_that_shows_a_secret_is_ordinary(interface):
     site = Site(interface, {"/posts/keys": page("Keys", DOTENV + KEY)})
     assert (site.get("/posts/keys").status, site.exposures()) == (200, [])
