@@ -35,7 +35,7 @@ class Clashes:
                 yield f"It does not reach all of its addresses, since the narrower {_named(narrower)}."
         elif networks := self._networks_that_denied(lesson):
             yield (
-                f"Some who asked lately are still denied, since {_named(networks)}. "
+                f"Some recent visitors are still denied, since {_named(networks)}. "
                 "To let them in, undo that, or reward their own address."
             )
         if lesson.path and (robots := self._punished_robots(lesson.site)):
