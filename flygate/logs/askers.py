@@ -49,7 +49,8 @@ def by_sign_ins(denial: Denial, log: LogTraits) -> Asker | None:
     may_be_typing = visitor.browses and visitor.sign_ins <= MOST_TYPED_SIGN_INS
     served = visitor.pages + visitor.lost
     does_little_else = served < READER_PAGES or visitor.sign_ins >= max(GUESSER_SIGN_INS, 2 * served)
-    has_tried = visitor.sign_ins or visitor.probes or denial.verdict.caught
+    probes = visitor.probes if denial.claims_browser else visitor.agent.probes  # A tool may change its address.
+    has_tried = visitor.sign_ins or probes or denial.verdict.caught
     if has_tried and does_little_else and not may_be_typing:
         return Asker("guessers", "came to sign in, and read next to nothing")
     return None

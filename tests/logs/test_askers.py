@@ -104,6 +104,12 @@ def test_a_password_guesser_is_no_person(visit, reason):
     assert (result["safe"], list(requests_by_asker(result))) == ("yes", ["guessers"])
 
 
+def test_a_monitor_of_the_sign_in_page_is_no_guesser_unless_its_name_also_probes(visit):
+    look = ask("/wp-login.php", agent="Owl/1")
+    assert visit(look, denying=["/wp-login.php"])["safe"] == "check"
+    assert visit(ask("/.env", 404, agent="Owl/1", client="edge"), look, denying=["/wp-login.php"])["safe"] == "yes"
+
+
 def test_a_person_who_is_held_at_the_door_is_one(visit):
     attempts = [ask("/login", method="POST", referer="/login")] * 8
     result = visit(*page("/about"), *attempts, denying=["/login"], reason=Reason.GUESSING)
