@@ -5,6 +5,7 @@ stored as a `sighting`, by its hashes. One that looks private is not stored at a
 from its hash.
 """
 
+import struct
 from typing import Annotated, Any
 
 import msgspec
@@ -136,7 +137,7 @@ def _nothing_held() -> dict[str, FIFOCache[str, Entry]]:
 
 
 def _as_hex(keys: list[int]) -> str:
-    return np.array(keys, "<i8").tobytes().hex()
+    return struct.pack(f"<{len(keys)}q", *keys).hex()
 
 
 def _take(patterns: dict[str, None], most: int) -> list[str]:

@@ -229,15 +229,15 @@ class Syncer:
         self.store.write(entries, clear)
         self._write_failed = False
         self._written += len(entries)
-        if self._written >= tuning.COMPACT_EVERY:
-            self._written = 0
-            self._compact_at = -math.inf
 
     def _compact_if_due(self, now: float) -> None:
-        if time.monotonic() >= self._compact_at:
+        has_grown = self._written >= tuning.COMPACT_EVERY
+        if has_grown:
+            self._written = 0
+        if has_grown or time.monotonic() >= self._compact_at:
             self._compact_at = time.monotonic() + tuning.COMPACT_AT_LEAST_EVERY
             self._undone = {key: entry for key, entry in self._undone.items() if (entry.expires or 0) > now}
-            self.store.compact(now, self.replica.limits)
+            self.store.compact(now, self.replica.limits if has_grown else {})  # Counting costs more than expiring.
             self.check_durability()
 
     def _follow(self) -> None:
