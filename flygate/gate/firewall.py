@@ -23,8 +23,11 @@ class SparedAddresses(NamedTuple):
     networks: tuple[Networks, ...]
 
     def holds(self, address: str) -> bool:
-        if any(address in networks for networks in self.networks):
-            return True
+        for networks in self.networks:
+            if networks and address in networks:
+                return True
+        if not self.replica.has_rules:
+            return False
         lessons = (site.lessons.about_client(address) for site in self.replica.sites.values())
         return any(lesson and lesson.kind == "reward" for lesson in lessons)
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -11,20 +12,23 @@ from flygate.gate.addresses.verification import RobotVerifier
 from flygate.gate.answers.links import LinkedFiles
 from flygate.gate.feed import Feed
 from flygate.gate.firewall import Firewall
+from flygate.gate.guessing.doors import is_sign_in
 from flygate.gate.guessing.guessing import Guessing
 from flygate.gate.learner import Learner
 from flygate.gate.request import flags
-from flygate.gate.request.asker import Headers, has_token
-from flygate.gate.request.flags import METHODS, OTHER_METHOD
+from flygate.gate.request.agents import MAX_USER_AGENT
+from flygate.gate.request.asker import Headers
+from flygate.gate.request.flags import MEDIA, METHODS, OTHER_METHOD
 from flygate.gate.request.hosts import DEFAULT_SITE
 from flygate.gate.request.target import Targets
+from flygate.gate.request.tokens import has_token
 from flygate.gate.scoring.decision import decide
 from flygate.gate.scoring.explanation import explain_score
 from flygate.gate.scoring.reasons import GUESSES, Reason
 from flygate.gate.scoring.rulings import REASONS
-from flygate.gate.scoring.verdict import Finding, Verdict
+from flygate.gate.scoring.verdict import Finding, TrackedVerdict, Verdict
 from flygate.gate.site import events, packed
-from flygate.gate.site.packed import CLEARED, DENIED, FOUND_ROUTE, KNOWN_PAGE, OUTCOME, SETTLED, TRUSTED
+from flygate.gate.site.packed import CLEARED, DENIED, FOUND_ROUTE, KNOWN_PAGE, NEEDS_ASKER, OUTCOME, SETTLED, TRUSTED
 from flygate.gate.site_model import SiteModel
 from flygate.gate.sync.replica import Replica
 
@@ -35,7 +39,7 @@ _CONTINUED = Finding(Reason.CONTINUED, "The gate only guessed, and this client h
 _TRUE_ROBOT = Finding(Reason.TRUE_ROBOT, Reason.TRUE_ROBOT.sentence)
 _GUESSING = Finding(Reason.GUESSING, Reason.GUESSING.sentence)
 _UNREAD = Finding(Reason.UNREMARKABLE, "The gate has not read its memory yet, so it denies only named secrets.")
-_HAS_EVENT = CLEARED | FOUND_ROUTE
+_IS_UNFINISHED = CLEARED | NEEDS_ASKER
 _OUTCOMES = packed.outcomes(REASONS)
 
 
@@ -60,7 +64,8 @@ class Judge:
     ) -> None:
         self._replica = replica
         self._learner = learner
-        self._targets = targets
+        self._read_target = targets.read
+        self._smell_agent = replica.sites[DEFAULT_SITE].nose.short_agent
         self._allowed = allowed
         self._allows_networks = bool(allowed)
         self._robots = robots
@@ -83,6 +88,7 @@ class Judge:
         self._splits_by_host = bool(replica.configured_hosts) or not background
         # Where neither the host nor the clock needs a look.
         self._only_site = None if self._keeps_time or self._splits_by_host else replica.sites[DEFAULT_SITE]
+        weakref.finalize(self, _drop_passes, replica).atexit = False
 
     def judge(
         self,
@@ -104,29 +110,44 @@ class Judge:
         site = self._only_site or self._site_for(host, now)
         shortcuts = site.shortcuts
         ordinary_page = shortcuts.pages.get(target)
+        new_verdict = Verdict if type(headers) is list else TrackedVerdict
+        counts = site.counts
         if ordinary_page and method == "GET" and client in shortcuts.readers.get(user_agent, ()):
-            verdict = Verdict(target, ordinary_page, client, user_agent, method, now, headers, site)
-            counts = site.counts
+            verdict = new_verdict(target, ordinary_page, client, user_agent, method, now, headers, site)
             counts.routine += 1
             counts.routine_passes.append(verdict)
             return verdict
 
-        verdict = self._decide(site, target, user_agent, client, method, now, headers)
+        pattern, bits = self._read_target(target)
+        bits |= self._flags if method == "GET" else self._flags | METHODS.get(method, OTHER_METHOD)
+        agent = self._smell_agent(user_agent[:MAX_USER_AGENT])
+        address = client if ":" not in client and client.isascii() else household(client)
+        judgement = decide(site.address, agent, pattern, address, "", bits, now, 0)
+        reason, denied, instructive, html_only = _OUTCOMES[judgement & OUTCOME]
+        verdict = new_verdict(
+            target, pattern, client, user_agent, method, now, headers, site,
+            reason, denied, instructive, html_only, judgement, agent, address, bits,
+        )  # fmt: skip
+        if judgement & _IS_UNFINISHED:
+            self._finish(site, verdict)
         replica = self._replica
         if replica.has_rules or replica.has_path_lessons or self._allows_networks:
             self._apply_rules(site, verdict)
         if verdict.reason in GUESSES:
             self._lift_guess(verdict, vouch)
-        if not verdict.denied and (method == "POST" or self._guessing.is_watching or self._sees_no_refusals):
+        guessing = self._guessing
+        is_watched = guessing.is_watching and guessing.watches(client)
+        may_be_attempt = method == "POST" or self._sees_no_refusals or is_watched
+        if may_be_attempt and not verdict.denied:
             self._check_sign_in(site, verdict)
-        site.counts.reasons[verdict.reason] += 1
+        counts.reasons[verdict.reason] += 1
         if verdict.denied:
             self._learner.note_denial(site, verdict)
             return verdict
-        site.counts.passes.append(verdict)
-        if verdict.judgement & KNOWN_PAGE:
-            verdict.instructive |= not (ordinary_page or verdict.flags & flags.MEDIA)  # Its answer is to be graded.
-            if verdict.judgement & SETTLED and not (verdict.finding or verdict.sign_in_watched):
+        counts.passes.append(verdict)
+        if judgement & KNOWN_PAGE:
+            verdict.instructive |= not (ordinary_page or bits & MEDIA)  # Its answer is to be graded.
+            if judgement & SETTLED:
                 site.add_shortcut(shortcuts, verdict)
         return verdict
 
@@ -146,8 +167,8 @@ class Judge:
         now = time.time()
         self._catch_up(now)
         site = self._replica.sites[self._replica.hosts.site_of(host)]
-        pattern, bits = self._targets.read(target)
-        bits |= self._flags | METHODS.get(method, OTHER_METHOD) | flags.HAS_TOKEN * has_token(target)
+        pattern, bits = self._read_target(target)
+        bits |= self._flags | METHODS.get(method, OTHER_METHOD) | flags.HAS_TOKEN * has_token(target, pattern)
         judgement, report, nearest = site.assess((pattern, bits), user_agent, client, now)
         verdict = Verdict(target, pattern, address or client, user_agent, method, now, (), site, flags=bits)
         _fill_in(verdict, judgement)
@@ -172,40 +193,29 @@ class Judge:
             **explain_score(site, pattern, user_agent, report),
         }
 
-    def _decide(
-        self, site: SiteModel, target: str, user_agent: str, client: str, method: str, now: float, headers: Headers
-    ) -> Verdict:
-        """The kernels' verdict."""
-        pattern, bits = self._targets.read(target)
-        bits |= self._flags if method == "GET" else self._flags | METHODS.get(method, OTHER_METHOD)
-        agent = site.nose.agent(user_agent)
-        is_ipv4 = ":" not in client and client.isascii()
-        address = client if is_ipv4 else household(client)
-        judgement = decide(site.address, agent, pattern, address, "", bits, now, 0)
-        reason, denied, instructive, html_only = _OUTCOMES[judgement & OUTCOME]
-        verdict = Verdict(
-            target, pattern, client, user_agent, method, now, headers, site,
-            reason, denied, instructive, html_only, judgement, agent, address, bits,
-        )  # fmt: skip
-        if judgement == packed.NEEDS_ASKER:
+    def _finish(self, site: SiteModel, verdict: Verdict) -> None:
+        """Do what the kernels have left to Python."""
+        if verdict.judgement & CLEARED:
+            site.act_on(events.CLEARED, verdict.target, verdict.pattern, verdict.household, verdict.odour, verdict.time)
+        if verdict.judgement & NEEDS_ASKER:
             self._decide_with_asker(site, verdict)
-        if verdict.judgement & _HAS_EVENT:
-            _act_on_events(site, verdict)
-        return verdict
+        if verdict.judgement & FOUND_ROUTE:
+            site.note_page(verdict.asker.referer)
 
     def _decide_with_asker(self, site: SiteModel, verdict: Verdict) -> None:
         asker = verdict.asker
-        bits = verdict.flags | flags.ASKER_READ | asker.flags & flags.SIGNED_IN
-        if has_token(verdict.target):
-            bits |= flags.HAS_TOKEN
-        may_be_linked = bits & flags.SECRET and not bits & flags.NEVER_INVITED
-        if may_be_linked and self._linked.holds(site.name, verdict.target, verdict.time):
-            bits |= flags.LINKED
-        verdict.flags = bits
-        client = verdict.household
-        _fill_in(
-            verdict, decide(site.address, verdict.odour, verdict.pattern, client, asker.referer, bits, verdict.time, 0)
-        )
+        found = asker.flags & flags.SIGNED_IN
+        if has_token(verdict.target, verdict.pattern):
+            found |= flags.HAS_TOKEN
+        if verdict.flags & flags.SECRET and self._linked.holds(site.name, verdict.target, verdict.time):
+            found |= flags.LINKED
+        bits = verdict.flags = verdict.flags | flags.ASKER_READ | found
+        if found or asker.referer or bits & flags.STYLE_OR_SCRIPT:
+            client = verdict.household
+            judgement = decide(
+                site.address, verdict.odour, verdict.pattern, client, asker.referer, bits, verdict.time, 0
+            )
+            _fill_in(verdict, judgement)
 
     def _apply_rules(self, site: SiteModel, verdict: Verdict) -> None:
         """What the operator has said comes before the kernels' judgement."""
@@ -229,8 +239,9 @@ class Judge:
 
     def _check_sign_in(self, site: SiteModel, verdict: Verdict) -> None:
         guessing = self._guessing
-        if verdict.method != "POST" and not self._sees_no_refusals and not guessing.watches(verdict.client):
-            return
+        is_at_door = self._sees_no_refusals or is_sign_in(verdict.pattern)
+        if not (is_at_door or (guessing.is_watching and guessing.watches(verdict.client))):
+            return  # If credentials in a header are refused, the answer will show it.
         wait = guessing.check(verdict)
         if wait:
             _hold(verdict, wait)
@@ -252,7 +263,8 @@ class Judge:
         self._caught_up_at = now
         if not self._background:
             self._replica.pass_time(now)
-            self._firewall.pass_time(now)
+            if self._firewall.lists:
+                self._firewall.pass_time(now)
 
 
 def _fill_in(verdict: Verdict, judgement: int) -> None:
@@ -260,11 +272,11 @@ def _fill_in(verdict: Verdict, judgement: int) -> None:
     verdict.reason, verdict.denied, verdict.instructive, verdict.html_only = _OUTCOMES[judgement & OUTCOME]
 
 
-def _act_on_events(site: SiteModel, verdict: Verdict) -> None:
-    if verdict.judgement & CLEARED:
-        site.act_on(events.CLEARED, verdict.target, verdict.pattern, verdict.household, verdict.odour, verdict.time)
-    if verdict.judgement & FOUND_ROUTE:
-        site.note_page(verdict.asker.referer)
+def _drop_passes(replica: Replica) -> None:
+    """A verdict and its site hold each other, and for speed the garbage collector does not look into most verdicts."""
+    for site in replica.sites.values():
+        site.counts.passes.clear()
+        site.counts.routine_passes.clear()
 
 
 def _overrule(verdict: Verdict, finding: Finding) -> None:

@@ -56,10 +56,10 @@ class Learner:
         self, verdict: Verdict, status: int, size: int | None = None, headers: Headers = (), grade: Grade = Grade.UNSEEN
     ) -> None:
         """Learn from the app's answer. With the body's `size`, the gate can tell a catch-all page from a real one."""
-        if verdict.sign_in_watched or status in REFUSED_CREDENTIALS:
-            self._note_sign_in(verdict, status, size)
-        elif verdict.instructive and status == OK and b"authorization" in dict(verdict.headers):
-            self._note_sign_in(verdict, status, size)  # So that a guesser next to it never gets it held.
+        if verdict.sign_in_watched:
+            self._guessing.note_answer(verdict, status, size)
+        elif status in REFUSED_CREDENTIALS or (status == OK and not verdict.flags & flags.MEDIA):
+            self._note_credentials(verdict, status, size)
         if not verdict.instructive or status <= 0:
             return
         if not verdict.judgement & INSTRUCTIVE and grade not in _LEAKING:  # A known page, watched only to grade it.
@@ -105,9 +105,11 @@ class Learner:
             self._learn(verdict, "", 0, DENIAL, 0)
         self._firewall.note_denial(verdict)
 
-    def _note_sign_in(self, verdict: Verdict, status: int, size: int | None) -> None:
-        """A first refusal is of a request that nothing had marked out."""
-        if verdict.sign_in_watched or (not verdict.retry_after and self._guessing.check(verdict) is not None):
+    def _note_credentials(self, verdict: Verdict, status: int, size: int | None) -> None:
+        """Nothing marks out a first refusal. An acceptance is noted so that a guesser next door gets nobody held."""
+        if status == OK and not (verdict.instructive and b"authorization" in dict(verdict.headers)):
+            return
+        if verdict.asker.authorization and not verdict.retry_after and self._guessing.check(verdict) is not None:
             self._guessing.note_answer(verdict, status, size)
 
     def _learn_miss(self, verdict: Verdict, status: int, size: int | None, headers: Headers) -> None:
@@ -160,5 +162,5 @@ def _stop_watching(verdict: Verdict) -> None:
     if verdict.method == "GET" and not verdict.finding:
         shortcuts = cast(SiteModel, verdict.origin).shortcuts
         can_hold = not shortcuts.is_full and shortcuts.can_hold(verdict.target, verdict.pattern, verdict.flags)
-        if can_hold and not verdict.asker.has_authorization:
+        if can_hold and not verdict.asker.authorization:
             shortcuts.pages[verdict.target] = verdict.pattern

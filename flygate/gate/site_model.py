@@ -13,8 +13,9 @@ from flygate.gate.lessons.lesson import Lesson
 from flygate.gate.lessons.rules import SiteLessons
 from flygate.gate.lookalikes import Lookalikes
 from flygate.gate.request import flags
-from flygate.gate.request.asker import has_token, read_asker
+from flygate.gate.request.asker import read_asker
 from flygate.gate.request.target import Target, kind_of
+from flygate.gate.request.tokens import has_token
 from flygate.gate.scoring.counts import Counts
 from flygate.gate.scoring.decision import decide
 from flygate.gate.scoring.terms import Report
@@ -89,6 +90,8 @@ class SiteModel(Site):
 
     def add_shortcut(self, shortcuts: Shortcuts, verdict: Verdict) -> None:
         """To the shortcuts as they were before the judging: if the lessons have changed since, those are gone."""
+        if verdict.finding or verdict.sign_in_watched:
+            return
         shortcuts.add_reader(verdict.client, verdict.user_agent)
         is_media = verdict.flags & flags.MEDIA and not verdict.instructive  # Nobody grades that.
         if is_media and shortcuts.can_hold(verdict.target, verdict.pattern, verdict.flags):

@@ -20,14 +20,8 @@ SCENARIOS = read_scenarios([Path(__file__).with_name("kept.txt")])
 NOT_YET_RIGHT = {
     "A MediaWiki site": "a stranger's first /wp-login.php and /cmd.php pass",
     "A phpBB forum": "a stranger's first /wp-login.php passes",
-    "A file host serves what its users name": "a reader is denied /f/82/backup.zip",
     "WordPress runs its own errands": "a shell in a plugin's folder passes",
-    "A crawler has many stale links": "the crawler is denied /plans",
-    "A password manager syncs its vault": "KeePass is denied its vault",
-    "An uploader checks for odd names in new folders": "rclone cannot upload /up/e/.env",
-    "A botnet sends one probe from each address": "/boaform/admin/formLogin and /cgi-bin/luci pass",
-    "A scanner asks for each probe three times": "/wp-login.php passes as a trial",
-    "A scanner climbs out of a directory": "/assets/%2e%2e/%2e%2e/windows/win.ini passes",
+    "A botnet sends one probe from each address": "/cgi-bin/luci passes",
     "A search takes its words from the path": "a stranger's first /wp-login.php passes",
     "One real script does not open the site to all": "a stranger's first /cmd.php passes",
 }

@@ -1,28 +1,65 @@
-"""Some requests skip the kernels. Nobody must be able to tell."""
+"""Some requests skip the kernels. They get the verdicts that the kernels would give."""
 
 import random
 
-from flygate.gate.site_model import Shortcuts
+import pytest
+
+from flygate.gate import Grade
+from flygate.gate.shortcuts import Shortcuts
 from tests.gate.site import BLOG, CHROME, GOOGLEBOT, SCAN, Site
 
 
-def test_a_client_that_polls_skips_the_kernels_until_a_lesson_is_given():
+def test_a_reader_that_polls_skips_the_kernels_until_a_lesson_is_given():
     site = Site().settle()
-    assert [site.get("/about", "192.0.2.1") for _ in range(3)] == [200] * 3
+    reader = site.reader(pages=6)
+    assert [site.get("/about", reader) for _ in range(3)] == [200] * 3
     assert (site.verdict.reason, site.verdict.judgement) == ("known-page", 0)
     site.gate.punish("/about", force=True)
-    assert site.get("/about", "192.0.2.1") == "denied"
+    assert site.get("/about", reader) == "denied"
 
 
-def test_repeats_get_the_verdicts_that_the_kernels_would_give(monkeypatch):
+def test_a_miss_ends_a_readers_shortcuts():
+    site = Site().settle()
+    reader = site.reader(pages=6)
+    site.scan(client=reader)
+    assert site.get("/about", reader) == 200
+    assert site.verdict.caught
+
+
+def test_shortcuts_give_the_verdicts_that_the_kernels_would_give(monkeypatch):
     def verdicts():
-        site, dice, seen = Site().settle(), random.Random(0), []
+        site = Site().settle()
+        dice = random.Random(0)
+        seen = []
+        skipped = 0
         for _ in range(600):
-            asked = dice.choice([*BLOG[:6], *SCAN]), f"192.0.2.{dice.randrange(40)}", dice.choice([CHROME, GOOGLEBOT])
+            path = dice.choice([*BLOG[:6] * 6, *SCAN])
+            asked = path, f"192.0.2.{dice.randrange(20)}", dice.choice([CHROME, GOOGLEBOT])
             for method in dice.choices(["GET", "GET", "HEAD", "POST"], k=dice.randint(1, 4)):
-                seen.append((site.get(*asked, method), site.verdict.reason))
-        return seen
+                site.get(*asked, method)
+                seen += [(path, site.verdict.reason)] * (path in BLOG)
+                skipped += not site.verdict.judgement
+        return seen, skipped
 
-    with_repeats = verdicts()
-    monkeypatch.setattr(Shortcuts, "add_repeat", lambda *_: None)
-    assert with_repeats == verdicts()
+    with_shortcuts, skipped = verdicts()
+    monkeypatch.setattr(Shortcuts, "add_reader", lambda *_: None)
+    assert skipped > 50
+    assert verdicts() == (with_shortcuts, 0)
+
+
+@pytest.mark.parametrize(
+    ("target", "headers", "grade", "stays_watched"),
+    [
+        ("/report", [], Grade.ORDINARY, False),
+        ("/report", [], Grade.REVEALING, True),
+        ("/report?file=a", [], Grade.ORDINARY, True),
+        ("/report.json", [], Grade.ORDINARY, True),
+        ("/report", [(b"authorization", b"Basic YTpi")], Grade.ORDINARY, True),
+    ],
+)
+def test_only_a_public_ordinary_page_goes_unwatched(target, headers, grade, stays_watched):
+    site = Site().settle()
+    for _ in range(4):
+        verdict = site.gate.judge(target, CHROME, site.reader(pages=6), now=site.now, headers=headers)
+        site.gate.observe(verdict, 200, 700, grade=grade)
+    assert (verdict.reason, verdict.instructive) == ("known-page", stays_watched)

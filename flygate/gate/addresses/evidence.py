@@ -83,7 +83,7 @@ def may_be_own_file(denial: Denial) -> bool:
     if not denial.denied:  # A program may look for such a file among its own.
         return denial.invited
     was_withheld = denial.finding is not None
-    if was_withheld or denial.asker.has_authorization:  # A file server may have a home folder at its root.
+    if was_withheld or denial.asker.authorization:  # A file server may have a home folder at its root.
         return True
     is_at_top = bool(denial.flags & flags.TOP_SECRET) or denial.pattern.count("/") == 1
     return not is_at_top

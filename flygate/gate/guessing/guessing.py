@@ -19,6 +19,7 @@ from flygate.gate.tuning import FAILURES_TO_HOLD, LOG_SLACK
 MAX_CREDENTIALS = 10_000
 CREDENTIALS_BYTES = 2  # Of a keyed hash: enough to notice a repeat, and too little to test a password by.
 DOOR_BYTES = 6
+MAX_DOORS = 256
 WATCH = 0
 
 _ALLOWED = ("allowed-network", "allowed-path")
@@ -121,9 +122,9 @@ class Guessing:
         crowd_wait = address.crowd_wait(visitor, now) if knock.form or knock.authorization else 0
         waits = [crowd_wait] if crowd_wait and not self._is_browser(visitor) else []
         # A claim to come from another site escapes no hold.
-        for each in (knock, knock._replace(is_cross_site=False)) if knock.is_cross_site else (knock,):
+        for is_cross_site in {False, knock.is_cross_site}:
             for name in names:
-                key = (visitor, self._door_key(each, name))
+                key = (visitor, _key_of_door(self._key, is_cross_site, knock.request.site, name))
                 tally = address.tallies.get(key)
                 if tally and self._has_tried_many(key, tally):
                     waits.append(tally.wait(now))
@@ -148,7 +149,7 @@ class Guessing:
         request = knock.request
         credentials = UNKNOWN_CREDENTIALS
         if knock.authorization != FROM_A_LOG:
-            credentials = int.from_bytes(self._hash(knock.authorization, CREDENTIALS_BYTES))
+            credentials = int.from_bytes(_hash(self._key, knock.authorization, CREDENTIALS_BYTES))
         sign = Sign.PASSWORD if knock.has_password_header else Sign.DOUBTFUL  # Nobody guesses a token slowly.
         door = self._door_key(knock, knock.section)
         self.shared.tell(Attempt(request.time, request.visitor, door, sign, status, credentials=credentials))
@@ -181,11 +182,17 @@ class Guessing:
 
     def _door_key(self, knock: Knock, name: str) -> str:
         """What another site's page makes a browser try is counted apart, so that it cannot lock its reader out."""
-        door = f"{knock.is_cross_site} {knock.request.site} {name}"
-        return self._hash(door.encode(errors="replace"), DOOR_BYTES).hex()
+        return _key_of_door(self._key, knock.is_cross_site, knock.request.site, name)
 
-    def _hash(self, text: bytes, size: int) -> bytes:
-        return hashlib.blake2b(text, digest_size=size, key=self._key).digest()
+
+@functools.lru_cache(MAX_DOORS)
+def _key_of_door(key: bytes, is_cross_site: bool, site: str, name: str) -> str:
+    door = f"{is_cross_site} {site} {name}"
+    return _hash(key, door.encode(errors="replace"), DOOR_BYTES).hex()
+
+
+def _hash(key: bytes, text: bytes, size: int) -> bytes:
+    return hashlib.blake2b(text, digest_size=size, key=key).digest()
 
 
 def _is_served(status: int) -> bool:

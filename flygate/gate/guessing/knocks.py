@@ -1,11 +1,12 @@
 """How a request tries to sign in, if at all."""
 
-from collections.abc import Iterable
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+import msgspec
 
 from flygate.gate.guessing.doors import Door, Kind, door_at, section_of
+from flygate.gate.request.asker import Asker
 
-MAX_AUTHORIZATION = 8192  # Bytes of a header that are read. Servers refuse longer ones.
 FROM_A_LOG = b"?"  # Stands for credentials whose value was not logged.
 
 
@@ -31,10 +32,10 @@ class Request(Protocol):
     @property
     def time(self) -> float: ...
     @property
-    def headers(self) -> Iterable[tuple[bytes, bytes]]: ...
+    def asker(self) -> Asker: ...
 
 
-class Knock(NamedTuple):
+class Knock(msgspec.Struct):
     request: Request
     form: Door | None  # Where it posts.
     authorization: bytes
@@ -60,13 +61,6 @@ class Knock(NamedTuple):
 
 
 def knock_of(request: Request) -> Knock:
-    authorization = b""
-    is_cross_site = False
-    for name, value in request.headers:
-        lowered = name.lower()
-        if lowered == b"authorization":
-            authorization += value[:MAX_AUTHORIZATION]  # The app may read any of several.
-        elif lowered == b"sec-fetch-site":
-            is_cross_site = value == b"cross-site"
+    asker = request.asker
     form = door_at(request.pattern) if request.method == "POST" else None
-    return Knock(request, form, authorization, is_cross_site)
+    return Knock(request, form, asker.authorization, asker.is_cross_site)

@@ -33,6 +33,7 @@ def _audit(site: Tables, request: Request, pattern: bytes, outcome: int, size: i
 def _learn_answer(site: Tables, request: Request, pattern: bytes, outcome: int, status: int, size: int) -> int:
     _note_echo(site, request, outcome, size, site.live_echo)
     fade(site, request.now)
+    site.is_graded |= request.flags & asked.SEEN_ANSWER != 0
     visitor = open_visitor(site, request)
     if outcome == outcomes.SERVED:
         learn_write(site, request, visitor, status, size)

@@ -1,83 +1,91 @@
-"""Who is asking, as far as one request's headers and address show it. Anybody can send any of this."""
+"""Who is asking, as far as one request's headers show it. Anybody can send any of this."""
 
+import functools
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from flygate.gate import tuning
+import msgspec
+
 from flygate.gate.request import flags
-from flygate.gate.request.ids import mask_ids
-from flygate.gate.request.paths import ID, MAX_PATH, normalise
-from flygate.gate.request.spelling import decode
+from flygate.gate.request.paths import MAX_PATH, normalise
 
 Headers = Iterable[tuple[bytes, bytes]]
 
+MAX_CACHED = 1024
+MAX_CACHED_BYTES = 1024
+MAX_AUTHORIZATION = 8192  # Bytes. Servers refuse longer ones.
+
 _NAMES_CREDENTIALS = re.compile(rb"authorization|token|(?<!websocket-)key").search
+_NAMES_PREFETCH = re.compile(rb"\b(?:purpose|x-moz)\b").search
 _APPS_COOKIE = re.compile(rb"(?:^|;) *+(?!flygate_)[^;]").search
 _URL = re.compile(rb"https?://([^/?#]*)(.*)", re.DOTALL).match
 _PORT = re.compile(rb":\d*$")
-_PREFETCH_HEADERS = frozenset({b"sec-purpose", b"purpose", b"x-moz"})
-_LONG_RUNS = re.compile(rf"[A-Za-z0-9_-]{{{tuning.UNGUESSABLE_LENGTH},}}").findall
-_TURNS = re.compile(r"[A-Za-z][0-9]|[a-z][A-Z]").findall
-# Not any parameter, since scanners add random ones to get past caches.
-_SIGNATURES = re.compile(r"(?:sig|signature|token|key|hmac|auth|code|secret)=([^&]+)", re.IGNORECASE).findall
 
 
-class Asker(NamedTuple):
-    referer: str  # The pattern of the page that it names, if that is on this site.
-    flags: int  # SIGNED_IN, and BLAMELESS if another site's page may have made the browser ask.
-    has_authorization: bool
-
-
-NOBODY = Asker("", 0, False)
+class Asker(msgspec.Struct, gc=False):
+    referer: str = ""  # The pattern of the page that it names, if that is on this site.
+    flags: int = 0  # SIGNED_IN, and BLAMELESS if another site's page may have made the browser ask.
+    authorization: bytes = b""
+    is_cross_site: bool = False
 
 
 def read_asker(headers: Headers) -> Asker:
-    named = {name.lower(): value for name, value in headers}
-    if not named:
-        return NOBODY
-    found = 0
-    if _APPS_COOKIE(named.get(b"cookie", b"")) or _NAMES_CREDENTIALS(b" ".join(named)):
+    """The gate's one look at the headers."""
+    pairs = headers if type(headers) is list else list(headers)
+    if not pairs:
+        return Asker()
+    named = dict(pairs)
+    names = b" ".join(named)
+    if len(named) < len(pairs) or not names.islower():
+        named = _joined(pairs)
+        names = names.lower()
+    found = _cached_flags_of(names) if len(names) <= MAX_CACHED_BYTES else _flags_of(names)
+    cookie = named.get(b"cookie")
+    if cookie and (b"flygate_" not in cookie or _APPS_COOKIE(cookie)):
         found |= flags.SIGNED_IN
-    if _is_embedded(named):
+    fetch_site = named.get(b"sec-fetch-site")
+    is_cross_site = fetch_site == b"cross-site"
+    if is_cross_site or named.get(b"accept", b"").startswith(b"image/"):  # Over plain HTTP, browsers say no more.
         found |= flags.BLAMELESS
-    return Asker(_own_referer(named), found, b"authorization" in named)
+    authorization = named.get(b"authorization", b"")[:MAX_AUTHORIZATION]
+    return Asker(_own_referer(named, fetch_site == b"same-origin"), found, authorization, is_cross_site)
 
 
-def has_token(target: str) -> bool:
-    """Whether the path or a signature in the query has a long random token. What lies in `.git/` has many."""
-    path, _, query = target[:MAX_PATH].partition("?")
-    texts = [decode(path).partition("/.")[0], *_SIGNATURES(query)]
-    return any(map(_is_random, _LONG_RUNS(" ".join(texts))))
+def _joined(pairs: list[tuple[bytes, bytes]]) -> dict[bytes, bytes]:
+    """Of a repeated header the app may read any, so all count."""
+    values: dict[bytes, list[bytes]] = {}
+    for name, value in pairs:
+        values.setdefault(name.lower(), []).append(value)
+    return {name: b"; ".join(each) for name, each in values.items()}
 
 
-def _is_random(run: str) -> bool:
-    """A date or a counter is an id too, but can be guessed."""
-    return len(_TURNS(run)) >= tuning.UNGUESSABLE_TURNS and mask_ids(f"/{run}") == f"/{ID}"
+def _flags_of(names: bytes) -> int:
+    return flags.SIGNED_IN * bool(_NAMES_CREDENTIALS(names)) | flags.BLAMELESS * bool(_NAMES_PREFETCH(names))
 
 
-def _is_embedded(named: dict[bytes, bytes]) -> bool:
-    is_cross_site = named.get(b"sec-fetch-site") == b"cross-site"
-    is_image = named.get(b"accept", b"").startswith(b"image/")  # Over plain HTTP, browsers say no more.
-    return is_cross_site or is_image or not _PREFETCH_HEADERS.isdisjoint(named)
-
-
-def _own_referer(named: dict[bytes, bytes]) -> str:
-    referer = named.get(b"referer", b"")[:MAX_PATH]
-    is_same_origin = named.get(b"sec-fetch-site") == b"same-origin"
-    if url := _URL(referer):
-        if not (is_same_origin or _is_own_host(url[1], named)):
-            return ""
-        referer = url[2] or b"/"
-    elif not referer.startswith(b"/"):  # A log's reader has taken the site's own host off.
+def _own_referer(named: dict[bytes, bytes], is_same_origin: bool) -> str:
+    referer = named.get(b"referer")
+    if not referer:
         return "/" if is_same_origin else ""  # A Referrer-Policy has dropped it.
-    return normalise(referer.decode(errors="replace"))
+    host = b"" if is_same_origin else named.get(b"host", b"")
+    forwarded_host = named.get(b"x-forwarded-host", b"")
+    is_short = len(referer) + len(host) + len(forwarded_host) <= MAX_CACHED_BYTES
+    return (_cached_page_of if is_short else _page_of)(referer, host, forwarded_host)
 
 
-def _is_own_host(host: bytes, named: dict[bytes, bytes]) -> bool:
-    own_hosts = [named[name] for name in (b"host", b"x-forwarded-host") if name in named]
-    return not own_hosts or _without_port(host) in map(_without_port, own_hosts)
+def _page_of(referer: bytes, host: bytes, forwarded_host: bytes) -> str:
+    """Without a `host` to compare, any is the site's own. A log's reader has already taken that off."""
+    url = _URL(referer[:MAX_PATH])
+    if not url:
+        return normalise(referer.decode(errors="replace")) if referer.startswith(b"/") else ""
+    if host and _without_port(url[1]) not in (_without_port(host), _without_port(forwarded_host)):
+        return ""
+    return normalise(url[2].decode(errors="replace") or "/")
 
 
 def _without_port(host: bytes) -> bytes:
     return _PORT.sub(b"", host).lower()
+
+
+_cached_flags_of = functools.lru_cache(MAX_CACHED)(_flags_of)
+_cached_page_of = functools.lru_cache(MAX_CACHED)(_page_of)

@@ -15,7 +15,12 @@ MEDIA = frozenset(
     "avi flv mkv mpg mpeg swf flac aac opus tif tiff heic xbm glb ps odt ods odp rtf mobi m3u8 m4s ts vtt "
     "pdf epub doc docx xls xlsx ppt pptx webmanifest less scss".split()
 )
-_KINDS = dict.fromkeys(MEDIA, flags.MEDIA) | dict.fromkeys(("css", "js", "mjs"), flags.MEDIA | flags.STYLE_OR_SCRIPT)
+_TEXT_FILES = "json jsonld yaml yml toml xml xsd wsdl graphql proto txt md csv pem crt cer key pub asc gpg sig".split()
+_KINDS = {
+    **dict.fromkeys(MEDIA, flags.MEDIA),
+    **dict.fromkeys(("css", "js", "mjs"), flags.MEDIA | flags.STYLE_OR_SCRIPT),
+    **dict.fromkeys(_TEXT_FILES, flags.TEXT_FILE),
+}
 # Any well-known URI (RFC 8615), but not the scripts and dotfiles that intruders hide among them.
 COURTESY = re.compile(
     r"/(?:(?:robots|ads|app-ads|security|humans|llms)\.txt|favicon\.ico|[\w-]*sitemap[\w-]*\.xml(?:\.gz)?"

@@ -161,6 +161,15 @@ def spare_while_blind(site: Tables, request: Request, report: Report) -> bool:
 
 
 @step
+def try_text_file(site: Tables, request: Request, report: Report) -> bool:
+    """Where answers are graded, a look is better than a guess: a public key and a private one have like names."""
+    is_gradable = site.is_graded and request.flags & (asked.TEXT_FILE | asked.WRITES) == asked.TEXT_FILE
+    if not is_gradable or report.is_exposed or request.is_caught:
+        return False
+    return _may_have_trial(site, request, report) and allow(request, TRIAL, False)
+
+
+@step
 def try_again_for_client(site: Tables, request: Request, report: Report) -> bool:
     """A denial never feeds itself: a client that only asks again gets the site's own answer."""
     if not _may_have_trial(site, request, report) or not _was_denied_this(site, request):
@@ -222,6 +231,7 @@ GUARDS = (
     spare_plain_page,
     spare_after_one_miss,
     spare_while_blind,
+    try_text_file,
     try_again_for_client,
     try_doubted_section,
 )

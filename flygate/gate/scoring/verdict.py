@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # It loads the kernels, which a gate that is off does without
 Headers = Iterable[tuple[bytes, bytes]]
 
 ID_BYTES = 5
+ID_BITS = 8 * ID_BYTES
 MAX_SHOWN_PATHS = 2048
 
 # Not `secrets`: a system call would hand the interpreter to the learning thread in the middle of a request.
@@ -48,12 +49,12 @@ class Origin(Protocol):
 
     def visitor_key(self, client: str, user_agent: str) -> str: ...
     def read_asker(self, headers: Headers) -> "Asker": ...
-    def has_token(self, target: str) -> bool: ...
+    def has_token(self, target: str, pattern: str) -> bool: ...
     def has_followed(self, verdict: "Verdict", referer: str) -> bool: ...
     def nearest_lesson(self, pattern: str) -> str | None: ...
 
 
-class Verdict(msgspec.Struct, eq=False):
+class Verdict(msgspec.Struct, eq=False, gc=False):
     """`denied` is the judgement. In shadow mode the request reaches the app all the same."""
 
     target: str  # As it was given, with its query. It is never stored.
@@ -79,6 +80,7 @@ class Verdict(msgspec.Struct, eq=False):
     retry_after: int = 0  # Seconds for which a password guesser is held.
     sign_in_watched: bool = False  # The answer may be a failure to sign in.
     _asker: "Asker | None" = None
+    _visitor: str = ""
     _id: str = ""
 
     @property
@@ -124,7 +126,7 @@ class Verdict(msgspec.Struct, eq=False):
     @property
     def unguessable(self) -> bool:
         """It has a long random token, or lies deep in directories of the site's own."""
-        return bool(self.judgement & DEEP) or self.origin.has_token(self.target)
+        return bool(self.judgement & DEEP) or self.origin.has_token(self.target, self.pattern)
 
     @property
     def caught(self) -> bool:
@@ -152,7 +154,9 @@ class Verdict(msgspec.Struct, eq=False):
     @property
     def visitor(self) -> str:
         """A keyed hash of the address, in 16 characters, and then one of the User-Agent."""
-        return self.origin.visitor_key(self.client, self.user_agent)
+        if not self._visitor:
+            self._visitor = self.origin.visitor_key(self.client, self.user_agent)
+        return self._visitor
 
     @property
     def lesson(self) -> str | None:
@@ -178,7 +182,7 @@ class Verdict(msgspec.Struct, eq=False):
     def id(self) -> str:
         """A random reference that a denied reader can quote."""
         if not self._id:
-            self._id = _ids.randbytes(ID_BYTES).hex()
+            self._id = _ids.getrandbits(ID_BITS).to_bytes(ID_BYTES).hex()
         return self._id
 
     def overrule(self, finding: Finding) -> None:
@@ -188,3 +192,7 @@ class Verdict(msgspec.Struct, eq=False):
 
     def __repr__(self) -> str:
         return f"<Verdict {'deny' if self.denied else 'allow'} {self.pattern!r}: {self.reason}>"
+
+
+class TrackedVerdict(Verdict, gc=True):
+    """For headers that are no plain list. They may lead back to the verdict, so the garbage collector must see it."""

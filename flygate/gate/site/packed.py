@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-NEEDS_ASKER = 0  # In place of a judgement: it depends on who is asking, so the headers must be read first.
 REASON = 31
 DENIED = 1 << 5
 INSTRUCTIVE = 1 << 6
@@ -15,10 +14,11 @@ CLEARED = 1 << 11
 CAUGHT = 1 << 12
 DEEP = 1 << 13
 FOUND_ROUTE = 1 << 14
+NEEDS_ASKER = 1 << 15  # Who is asking could change it, so it is to be judged again once the headers are read.
 OUTCOME = REASON | DENIED | INSTRUCTIVE | PROVISIONAL  # What every verdict needs.
-ODDNESS_SHIFT = 15
+ODDNESS_SHIFT = 16
 ODDNESS_STEPS = 63
-SCORE_SHIFT = 21
+SCORE_SHIFT = 22
 SCORE_STEPS = 32
 MAX_SCORE = 63
 

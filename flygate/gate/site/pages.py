@@ -6,6 +6,7 @@ from flygate.gate.site.plasticity import teach_served
 from flygate.gate.site.tables import (
     INCIDENTAL,
     KNOWN,
+    LEAKS,
     MANY_ASKERS,
     ROUTE,
     SERVED,
@@ -44,6 +45,8 @@ def add_page(
         page.innocents = one_more(page.innocents)
     if page.scanners and is_exposed(page) and not marks & ROUTE:
         marks &= ~KNOWN
+        teaches = 0.0
+    if before & LEAKS:  # It speaks for no other path.
         teaches = 0.0
     marks |= before | (TAUGHT if teaches else 0)
     has_changed = marks != before or now - page.page_time > tuning.RENEW_AFTER

@@ -96,6 +96,7 @@ class Tables(Record):
     home_size: I8
     faded_at: F8
     home_watched_at: F8
+    is_graded: Flag  # Somebody looks at its answers, and withholds secrets.
     redirects_all: Flag  # Even its home page, as to HTTPS.
     live_echo: Echo
     audited_echo: Echo  # What a log says of a denied request must change no verdict.

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import secrets
+import struct
 import sys
 
 import numpy as np
@@ -17,6 +18,7 @@ from flygate.jit import Utf8, entry
 
 KEY_DIGITS = 16
 SALT_BYTES = 7
+_KEYS = struct.Struct("=qq")
 
 
 @entry
@@ -82,7 +84,8 @@ class Visitors:
         return b"\0" + bytes.fromhex(client) if is_visitor_key(client) else household(client).encode()
 
     def key(self, address: str, agent: bytes) -> str:
-        return self.address_key(address) + _digits(_visitor_key(self.address, household(address), agent))
+        client = household(address)
+        return _KEYS.pack(_address_key(self.address, client), _visitor_key(self.address, client, agent)).hex()
 
     def address_key(self, address: str) -> str:
         return _digits(_address_key(self.address, household(address)))

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from flygate.gate.addresses.networks import household
 from flygate.gate.learning.learn import learn
 from flygate.gate.learning.outcomes import DENIAL
-from flygate.gate.request.asker import has_token
 from flygate.gate.request.flags import ASKER_READ, HAS_TOKEN, METHODS, OTHER_METHOD, SIGNED_IN
 from flygate.gate.request.innate import Nose
 from flygate.gate.request.target import Targets
+from flygate.gate.request.tokens import has_token
 from flygate.gate.scoring.decision import decide
 from flygate.gate.scoring.terms import Report
 from flygate.gate.site import events, packed
@@ -73,7 +73,7 @@ class Run:
     def _asked(self, row: Example, targets: Targets, flags: int) -> _Asked:
         pattern, path_flags = targets.read(row.path)
         flags |= path_flags | METHODS.get(row.method, OTHER_METHOD) | ASKER_READ
-        flags |= SIGNED_IN * row.is_signed_in | HAS_TOKEN * has_token(row.path)
+        flags |= SIGNED_IN * row.is_signed_in | HAS_TOKEN * has_token(row.path, pattern)
         referer = targets.read(row.referer)[0] if row.referer else ""
         return _Asked(self._nose.agent(row.user_agent), pattern, household(row.client), referer, flags, row.time)
 

@@ -49,8 +49,7 @@ def scripted_app(stage: Stage) -> None:
             method, path = stage.namer.request(template)
             stage.ask(client, path, 200, method)
             stage.follow_links(client, path)
-    for _ in range(3):
-        stage.probe()
+    stage.probe()
 
 
 def owner_signs_in(stage: Stage) -> None:

@@ -16,7 +16,8 @@ from typer.testing import CliRunner
 from flygate import Gate
 from flygate.cli.main import app
 from flygate.errors import InputError
-from flygate.gate import ListedProbe
+from flygate.gate import ListedProbe, shipped_weights
+from flygate.gate.scoring.weights import load_weights
 from flygate.logs.corpus import read_corpus
 from flygate.shipped import shipped
 from tests.gate.site import BLOG, CHROME, NAMES, SCAN, Site
@@ -165,3 +166,12 @@ def test_damaged_weights_are_refused_by_name(tmp_path, damage):
         (tmp_path / "own.weights").write_bytes(DAMAGED[damage])
     with pytest.raises(InputError, match=r"cannot load the weights .*own\.weights: \w"):
         Gate(memory=":memory:", weights=tmp_path / "own.weights")
+
+
+def test_weights_of_another_release_load_when_terms_have_come_and_gone(tmp_path):
+    def as_then(data):
+        kept = [line for line in data.splitlines() if not line.startswith((b"followed", b"base"))]
+        return b"\n".join([b"base -7 -7 -7", b"streak 1 1 1", *kept])
+
+    (tmp_path / "own.weights").write_bytes(repacked(terms=as_then))
+    assert load_weights(tmp_path / "own.weights").terms == shipped_weights().terms | {"base": [-7] * 3}
