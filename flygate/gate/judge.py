@@ -109,11 +109,11 @@ class Judge:
             now = time.time()
         site = self._only_site or self._site_for(host, now)
         shortcuts = site.shortcuts
-        ordinary_page = shortcuts.pages.get(target)
+        known_page = shortcuts.pages.get(target)
         new_verdict = Verdict if type(headers) is list else TrackedVerdict
         counts = site.counts
-        if ordinary_page and method == "GET" and client in shortcuts.readers.get(user_agent, ()):
-            verdict = new_verdict(target, ordinary_page, client, user_agent, method, now, headers, site)
+        if known_page and method == "GET" and client in shortcuts.readers.get(user_agent, ()):
+            verdict = new_verdict(target, known_page, client, user_agent, method, now, headers, site)
             counts.routine += 1
             counts.routine_passes.append(verdict)
             return verdict
@@ -146,7 +146,7 @@ class Judge:
             return verdict
         counts.passes.append(verdict)
         if judgement & KNOWN_PAGE:
-            verdict.instructive |= not (ordinary_page or bits & MEDIA)  # Its answer is to be graded.
+            verdict.instructive |= not (bits & MEDIA or target in shortcuts.ordinary)  # It is to be graded.
             if judgement & SETTLED:
                 site.add_shortcut(shortcuts, verdict)
         return verdict

@@ -82,6 +82,7 @@ class Learner:
         """Instead of `observe`, for an answer that the client may not have. The verdict becomes a denial."""
         site = cast(SiteModel, verdict.origin)
         site.shortcuts.pages.pop(verdict.target, None)
+        site.shortcuts.ordinary.discard(verdict.target)
         if not verdict.denied:
             site.counts.reasons[verdict.reason] -= 1
             verdict.overrule(_WITHHELD.get(grade, _BY_NAME))
@@ -163,4 +164,4 @@ def _stop_watching(verdict: Verdict) -> None:
         shortcuts = cast(SiteModel, verdict.origin).shortcuts
         can_hold = not shortcuts.is_full and shortcuts.can_hold(verdict.target, verdict.pattern, verdict.flags)
         if can_hold and not verdict.asker.authorization:
-            shortcuts.pages[verdict.target] = verdict.pattern
+            shortcuts.ordinary.add(verdict.target)

@@ -15,16 +15,17 @@ _IS_PAGE = re.compile(r".*/[^.]*|.*\.(?:html?|php|aspx?|jsp|rss|atom)").fullmatc
 class Shortcuts:
     """They are replaced whole, never cleared, so that what was judged under old lessons cannot enter the new ones."""
 
-    __slots__ = ("_room", "pages", "readers")
+    __slots__ = ("_room", "ordinary", "pages", "readers")
 
-    def __init__(self) -> None:
-        self.pages: dict[str, str] = {}  # The patterns of known pages with ordinary answers, by their targets.
+    def __init__(self, ordinary: set[str]) -> None:
+        self.ordinary = ordinary  # Targets whose answers need no look. No lesson changes that, so they are handed on.
+        self.pages: dict[str, str] = {}  # The patterns of known pages that are ordinary or media, by their targets.
         self.readers: dict[str, set[str]] = {}  # Settled ones, by User-Agent.
         self._room = tuning.MAX_SHORTCUT_READERS
 
     @property
     def is_full(self) -> bool:
-        return self._room < 0 or len(self.pages) > tuning.MAX_SHORTCUT_PAGES
+        return self._room < 0 or len(self.pages) + len(self.ordinary) > 2 * tuning.MAX_SHORTCUT_PAGES
 
     @staticmethod
     def can_hold(target: str, pattern: str, path_flags: int) -> bool:

@@ -37,7 +37,7 @@ class SiteModel(Site):
         self._exposures = exposures
         self.name = name
         self.lessons = lessons
-        self.shortcuts = Shortcuts()
+        self.shortcuts = Shortcuts(set())
         self.counts = Counts()
         self.due = -math.inf  # When the shortcuts next end, so that pages and readers are renewed.
         self.digest = ""  # Equal in two workers if the lessons' synapses are.
@@ -93,19 +93,22 @@ class SiteModel(Site):
         if verdict.finding or verdict.sign_in_watched:
             return
         shortcuts.add_reader(verdict.client, verdict.user_agent)
-        is_media = verdict.flags & flags.MEDIA and not verdict.instructive  # Nobody grades that.
-        if is_media and shortcuts.can_hold(verdict.target, verdict.pattern, verdict.flags):
+        if not verdict.instructive and shortcuts.can_hold(verdict.target, verdict.pattern, verdict.flags):
             shortcuts.pages[verdict.target] = verdict.pattern
         if shortcuts.is_full:
             self.end_shortcuts(verdict.time)
 
     def end_shortcuts(self, now: float) -> None:
-        self.shortcuts = Shortcuts()
-        self.due = now + tuning.SHORTCUTS_LAST
+        if self.shortcuts.is_full or not 0 < self.due - now <= tuning.SHORTCUTS_LAST:
+            self.shortcuts = Shortcuts(set())
+            self.due = now + tuning.SHORTCUTS_LAST
+        else:
+            self.shortcuts = Shortcuts(self.shortcuts.ordinary)
 
     def forget_all(self, now: float) -> None:
         self.forget()
         self.add_routes([*self._routes], now)
+        self.due = -math.inf
         self.end_shortcuts(now)
 
     def _suspect(self, target: str, pattern: str, now: float) -> None:

@@ -32,6 +32,7 @@ from flygate.jit import step
 
 _FULL_AGE = tuning.MANY_VISITS / tuning.SOME_VISITS
 _FULL_GROWTH = math.log(1 + _FULL_AGE)
+_REFUSED_ONCE = math.log(2.5)  # Between the growth of one refusal and of two.
 
 
 @step
@@ -81,6 +82,27 @@ def gather(site: Tables, request: Request, pattern: bytes, report: Report) -> No
     request.judgement.is_deep = _is_deep(pattern, served_depth, own_words, report)
     _of_client(site, request, report)
     _of_asker(request, evidence)
+    if _is_known_probe(request, evidence):
+        _drop_likeness_to_site(evidence)
+
+
+@step
+def _is_known_probe(request: Request, evidence: Terms) -> bool:
+    """The client has been caught, or the site has refused this odd path more than once."""
+    is_refused = evidence.refused_before > _REFUSED_ONCE and request.judgement.oddness > tuning.DOUBTFUL
+    return bool(request.is_caught or is_refused) and not evidence.served_before
+
+
+@step
+def _drop_likeness_to_site(evidence: Terms) -> None:
+    """A large site has something like every probe, so these terms would let more through the more it grows."""
+    evidence.own_word = 0
+    evidence.served_type = 0
+    evidence.section = 0
+    evidence.directory = 0
+    evidence.own_directories = 0
+    evidence.siblings = 0
+    evidence.variety = 0
 
 
 @step

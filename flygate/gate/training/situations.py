@@ -3,7 +3,7 @@
 They only supply examples. The fit finds the evidence that tells their readers from their scanners.
 """
 
-from flygate.gate.training.apps import BROWSERS, CRAWLERS, LIBRARIES, apps
+from flygate.gate.training.apps import BROWSERS, CRAWLERS, apps
 from flygate.gate.training.examples import PROBE, UNSURE
 from flygate.gate.training.stage import Stage
 from flygate.gate.tuning import BACKGROUND
@@ -49,7 +49,6 @@ def scripted_app(stage: Stage) -> None:
             method, path = stage.namer.request(template)
             stage.ask(client, path, 200, method)
             stage.follow_links(client, path)
-    stage.probe()
 
 
 def owner_signs_in(stage: Stage) -> None:
@@ -68,8 +67,6 @@ def owner_signs_in(stage: Stage) -> None:
     ):
         stage.ask(owner, path, status, method)
     stage.ask(owner, stage.namer.fill("/wp-admin/{w}.php"))
-    plugin = stage.namer.fill("/wp-content/plugins/{w}/") + stage.dice.choice(("shell.php", "up.php", "upload.php"))
-    stage.ask(stage.client(LIBRARIES), plugin, 404, label=PROBE)
 
 
 def new_section(stage: Stage) -> None:
