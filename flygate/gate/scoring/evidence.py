@@ -167,12 +167,15 @@ def _other_pages(site: Tables, request: Request, key: int) -> int:
 def _of_type(site: Tables, request: Request, type_oddness: float, report: Report) -> None:
     """What the site has answered for this type of file."""
     evidence = report.evidence
-    is_served = _other_pages(site, request, request.keys.type) > 0
+    pages = _other_pages(site, request, request.keys.type)
+    is_served = pages > 0
     report.is_foreign_type = request.has_ending and not is_served
     if is_served or evidence.served_before:
         evidence.refused_type = 0
-    if is_served:  # An older site has shown its own scripts, so that its stack no longer speaks for a new one.
-        evidence.served_type = type_oddness * (1 - maturity(evidence))
+    if not request.keys.depth:  # A code host or a search serves scripts' names, but never at the top.
+        pages = _other_pages(site, request, request.keys.cousins)
+    if pages > 0:  # An older site has shown its own scripts, so that its stack no longer speaks for a new one.
+        evidence.served_type = type_oddness * (1 - maturity(evidence)) * min(pages / tuning.PAGES_OF_A_STACK, 1)
 
 
 @step

@@ -27,6 +27,8 @@ def ordinary_app(stage: Stage) -> None:
         for template in stage.dice.sample(app.templates, stage.dice.randint(1, 4)):
             method, path = stage.namer.request(template)
             stage.ask(client, path, stage.dice.choice((200, 200, 200, 200, 302, 401, 404)), method)
+    for _ in range(2):  # A botnet sends one from each address.
+        stage.probe(stage.client())
 
 
 def scripted_app(stage: Stage) -> None:
@@ -49,6 +51,18 @@ def scripted_app(stage: Stage) -> None:
             method, path = stage.namer.request(template)
             stage.ask(client, path, 200, method)
             stage.follow_links(client, path)
+
+
+def young_scripted_site(stage: Stage) -> None:
+    """It has shown which kind of script it runs, and strangers arrive at others of that kind."""
+    ending = stage.dice.choice(("php", "php", "php", "aspx", "jsp"))
+    for _ in range(stage.dice.choice((1, 3, 6))):
+        stage.browse(stage.client(), [stage.namer.fill("/{w}.") + ending])
+    stage.noise()
+    for template in ("/{w}/{t}.", "/{w}/{w}.", "/{t}."):
+        stage.ask(stage.client(), stage.namer.fill(template) + ending)
+    for _ in range(4):
+        stage.probe()
 
 
 def owner_signs_in(stage: Stage) -> None:
@@ -96,8 +110,8 @@ def files_of_any_type(stage: Stage) -> None:
         stage.ask(
             stage.client() if stage.dice.random() < 0.8 else stage.program(), f"{folder}{inner}/{stage.namer.file()}"
         )
-    stage.probe()
-    stage.probe()
+    for _ in range(4):
+        stage.probe()
 
 
 def uploads(stage: Stage) -> None:
@@ -263,6 +277,7 @@ SITUATIONS = (
     ordinary_app,
     scripted_app,
     scripted_app,
+    young_scripted_site,
     owner_signs_in,
     new_section,
     files_of_any_type,
