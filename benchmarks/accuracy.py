@@ -53,7 +53,8 @@ def judged(rows, weights, **options):
     denied = {1: [], 0: [], -1: []}
     with Gate(mode="enforce", memory=":memory:", allow=(), weights=weights, background=False, **options) as gate:
         for row in rows:
-            verdict = gate.judge(row.path, row.user_agent, row.client, row.method, row.time)
+            headers = [(b"referer", row.referer.encode())] if row.referer else []
+            verdict = gate.judge(row.path, row.user_agent, row.client, row.method, row.time, headers)
             denied[row.label].append(verdict.denied)
             if not verdict.denied:
                 gate.observe(verdict, row.status, row.size or None)
@@ -75,13 +76,15 @@ def strangers(sites, log, weights):
     """Three people read a young site, 400 probes find nothing, and each other link is then a stranger's first."""
     from flygate.gate import Example
 
-    probes, asked, denied = [row for row in log if row.label > 0][:400], 0, 0
+    probes = [row for row in log if row.label > 0][:400]
+    asked = denied = 0
     for first, *others in sites:
         requests = [(path, 200, f"reader{n}", BROWSER, 0) for n in range(3) for path in ("/", "/a.css", "/a.js", first)]
         requests += [(row.path, 404, row.client, row.user_agent, 0) for row in probes if row.path not in others]
         requests += [(path, 200, f"stranger{n}", BROWSER, -1) for n, path in enumerate(others[:20])]
         rows = [Example(1.78e9 + 10 * n, "GET", *request[:4], 0, request[4]) for n, request in enumerate(requests)]
-        asked, denied = asked + len(others[:20]), denied + judged(rows, weights)[1]
+        asked += len(others[:20])
+        denied += judged(rows, weights)[1]
     return asked, denied
 
 
@@ -103,9 +106,14 @@ def measure(arguments, folder):
     from flygate.gate.training.variants import from_one_address
     from flygate.logs.corpus import read_corpus
 
-    corpus, has_smell = read_corpus(arguments.logs, arguments.probes, arguments.links), arguments.nose != "no smell"
-    trainer, logs, options = Trainer(flags=0 if has_smell else NO_CIRCUIT), corpus.logs, {"circuit": has_smell}
-    files, unseen, curve = {}, {}, {shift: [] for shift in SHIFTS}
+    corpus = read_corpus(arguments.logs, arguments.probes, arguments.links)
+    logs = corpus.logs
+    has_smell = arguments.nose != "no smell"
+    trainer = Trainer(flags=0 if has_smell else NO_CIRCUIT)
+    options = {"circuit": has_smell}
+    files = {}
+    unseen = {}
+    curve = {shift: [] for shift in SHIFTS}
     for number, name in enumerate(logs):
         unseen[name] = [site for site in corpus.links[number :: len(logs)] if len(site) > 3]
         links = [site for at, site in enumerate(corpus.links) if at % len(logs) != number]

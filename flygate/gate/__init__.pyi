@@ -46,7 +46,6 @@ from .request.paths import MAX_PATTERN as MAX_PATTERN
 from .request.paths import normalise as normalise
 from .scoring.reasons import DENIALS as DENIALS
 from .scoring.reasons import GUESSES as GUESSES
-from .scoring.reasons import PASS_LASTS as PASS_LASTS
 from .scoring.reasons import Reason as Reason
 from .scoring.verdict import Headers as Headers
 from .scoring.verdict import Verdict as Verdict
@@ -59,3 +58,4 @@ from .training.examples import Example as Example
 from .training.examples import ListedProbe as ListedProbe
 from .training.examples import label_of as label_of
 from .training.train import Trainer as Trainer
+from .tuning import PASS_LASTS as PASS_LASTS

@@ -112,6 +112,6 @@ class SiteModel(Site):
         self.end_shortcuts(now)
 
     def _suspect(self, target: str, pattern: str, now: float) -> None:
-        is_sites_type = self.look_up(pattern, now)["pages_of_its_type"] > 0
+        is_sites_type = bool(self.look_up(pattern, now)["pages_of_its_type"])
         if is_worth_reporting(pattern, is_sites_type):
             self._exposures.note(self.name, target.partition("?")[0], now)

@@ -87,6 +87,7 @@ LONGEST_REFUSAL = 7.0 * DAY  # Seconds. A page may be published at any time.
 FEW_PROBES = 2.1  # Probes. A program that was denied one or two addresses may still be the site's own.
 BUSY_NEIGHBOURS = 1.0  # Evidence against the address above which nobody there gets a trial.
 BURST = 1.5  # Seconds in which a second ask is still the same attempt. Scanners send many probes twice.
+PASS_LASTS = 4 * HOUR  # Seconds for which one press of Continue lifts guesses: a sitting.
 DOUBTS_BEFORE_A_TRIAL = 2  # Clients with no record that were denied in one section.
 
 # Counts beyond which evidence stops growing.
@@ -145,6 +146,13 @@ MOST_SURPRISE = 30.0  # Smell. More would overflow.
 UNEXPLAINED_SMELL = 2.0  # Smell that a reward does not have, and that counts as one more part against it.
 MIN_REACHING = 20_000  # Lessons. Older ones still hold exactly, but may no longer reach their lookalikes.
 DROPPED_TOGETHER = 4096  # Lessons. Dropping any means learning the rest again.
+
+# What the fly smells of a path. Trained weights fit only these.
+OUTER_DIRECTORIES = 2  # Directories at each end. Those between say least, and each whiff costs time.
+MAX_WORDS = 4  # Words, the last ones, which lie in the file's name.
+SHORTEST_WORD = 2  # Letters, as in `wp`.
+ONSET = 3  # Letters that pick a whiff's MBON, so that whiffs which begin alike share one.
+SHAPE_ONSET = 9  # The same for a shape. Shapes all begin alike.
 
 # Ids in a path.
 SHORTEST_TOKEN = 7  # Characters, as in a short link or a commit's hash.

@@ -27,6 +27,7 @@ from flygate.gate.request.whiffs import (
     new_whiffs,
     strip_versions,
 )
+from flygate.gate.tuning import ONSET, SHAPE_ONSET
 from flygate.jit import entry, step
 
 # Unrelated whiffs share too many Kenyon cells for one MBON to tell thousands apart, so a whiff's onset picks its MBON.
@@ -35,8 +36,6 @@ TYPE_MBONS = 32
 SHAPE_MBONS = 32
 AGENT_MBONS = 4
 INNATE_MBONS = WORD_MBONS + TYPE_MBONS + SHAPE_MBONS + AGENT_MBONS
-ONSET = 3  # Letters.
-SHAPE_ONSET = 9  # Shapes all begin alike.
 CACHED_ODOURS = 4096
 CACHE_LINE = 64
 

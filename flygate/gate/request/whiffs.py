@@ -5,13 +5,11 @@ from typing import Annotated
 import numpy as np
 
 from flygate.brain.blocks import I8, Array, Record, as_i8, on_stack, record_at
+from flygate.gate.tuning import MAX_WORDS, OUTER_DIRECTORIES, SHORTEST_WORD
 from flygate.jit import entry, step
 
 TYPE, SHAPE, NAME, PAGE, DIRECTORY, WORD, AGENT = range(7)  # A file has a NAME, and a PAGE has no ending.
 KINDS = "type", "shape", "name", "page", "directory", "word", "agent"
-OUTER_DIRECTORIES = 2  # So many at each end are smelled.
-MAX_WORDS = 4  # The last ones.
-SHORTEST_WORD = 2
 MAX_WHIFFS = 3 + 2 * OUTER_DIRECTORIES + MAX_WORDS
 MAX_BYTES = 800  # A pattern has at most 200 characters.
 MAX_SHAPE = 64

@@ -70,7 +70,6 @@ _SENTENCES = {
 GUESSES = frozenset(
     {Reason.LOOKALIKE, Reason.FOREIGN_STACK, Reason.SMELL, Reason.DOUBTED, Reason.SUSPECT, Reason.WORD_LIST}
 )
-PASS_LASTS = 4 * 3600  # How long one press of Continue lifts guesses.
 PUNISHMENTS = frozenset({Reason.PUNISHED, Reason.PUNISHED_ROBOT, Reason.PUNISHED_CLIENT})
 DENIALS = GUESSES | PUNISHMENTS | {Reason.TOO_LONG, Reason.SECRET, Reason.EXPOSURE, Reason.GUESSING}
 HARMLESS = frozenset({Reason.READER, Reason.FAMILIAR, Reason.UNREMARKABLE})  # By a low score, or by a guard.

@@ -7,7 +7,7 @@ from flygate.brain.blocks import F8, I8, Array, Record, address_of, as_f4, on_st
 from flygate.brain.nose import digest, scramble
 from flygate.brain.vectors import load, store
 from flygate.gate import tuning
-from flygate.gate.request.innate import CACHE_LINE, ONSET, Odour
+from flygate.gate.request.innate import CACHE_LINE, Odour
 from flygate.gate.request.whiffs import MAX_WHIFFS, NAME, SHAPE, SLASH, TYPE, WORD, Whiffs
 from flygate.gate.site.compartments import CODE_BYTES, KenyonCode, Part
 from flygate.jit import step
@@ -83,7 +83,7 @@ def _onset_of(whiffs: Whiffs, number: int) -> int:
     is_shape = whiffs.kinds[number] == SHAPE
     start = whiffs.starts[number]
     onset = 0
-    for at in range(start, min(whiffs.ends[number], start + ONSET - is_shape)):
+    for at in range(start, min(whiffs.ends[number], start + tuning.ONSET - is_shape)):
         onset = onset << 8 | whiffs.text[at]
     return -onset if is_shape else onset
 

@@ -51,7 +51,9 @@ class Run:
         reflexes: bool = True,
         flags: int = 0,
         visits: int = 0,
+        source: str = "variant",
     ) -> None:
+        self.source = source  # A log's name, "variant" or "situation".
         self.rows = rows
         self.labels = np.array([row.label for row in rows])
         self.weights = weight * np.array([row.weight for row in rows])

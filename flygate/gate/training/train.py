@@ -75,13 +75,14 @@ class Trainer:
             links = [site for number, site in enumerate(corpus.links) if number % link_folds != fold]
             nose = Nose(self._fly, self.fit_innate(rest._replace(links=links), fold))
             logs = [variants.weighed(corpus.logs[name]) for name in held_out]
-            for log in logs:
-                yield Run(log, nose, flags=self._flags)
+            for name, log in zip(held_out, logs, strict=True):
+                yield Run(log, nose, flags=self._flags, source=name)
                 yield Run(variants.without_referers(log), nose, tuning.VARIANT_WEIGHT, False, self._flags)
                 yield Run(variants.from_one_address(log), nose, tuning.VARIANT_WEIGHT, flags=self._flags)
                 yield Run(variants.with_exposures(log, dice), nose, flags=self._flags)
             for stage in _situations(dice, corpus.links[fold::link_folds], logs, SITUATION_COUNT // folds):
-                yield Run(stage.rows, nose, tuning.SITUATION_WEIGHT, flags=self._flags, visits=stage.earlier_visits)
+                visits = stage.earlier_visits
+                yield Run(stage.rows, nose, tuning.SITUATION_WEIGHT, True, self._flags, visits, "situation")
 
     def fit_innate(self, corpus: Corpus, fold: int | None = None) -> NDArray[np.int16]:
         innate = self._innate
