@@ -99,7 +99,6 @@ PAGES_OF_A_STACK = 3  # Files of one type that show what a site runs. One may be
 FEW_PAGES = 4  # Files that say nothing yet about a section's types.
 MOST_READERS = 8  # Clients that were served a path.
 MOST_REFUSALS = 4  # Refusals of a path.
-MOST_DIRECTORIES = 6  # Directories of the site's own above a path.
 MOST_TYPES = 8  # Types of file in a section.
 MOST_PROBES = 10  # Probes.
 MOST_SECTIONS = 8  # Sections with a miss.

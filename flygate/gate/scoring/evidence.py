@@ -71,14 +71,14 @@ def gather(site: Tables, request: Request, pattern: bytes, report: Report) -> No
     evidence.post = request.flags & asked.POST != 0
     evidence.manages = request.flags & asked.MANAGES != 0
     evidence.unheard_of = growth(site.visits / tuning.SOME_VISITS, _FULL_AGE)
-    request.judgement.oddness = type_oddness = own_names = tuning.NEUTRAL_ODDNESS
+    request.judgement.oddness = type_oddness = tuning.NEUTRAL_ODDNESS
     own_words = 0
     if not request.flags & asked.NO_CIRCUIT:
         evidence.agent = request.agent_smell
-        type_oddness, own_names, own_words = _smell(site, request, pattern, report)
+        type_oddness, own_words = _smell(site, request, pattern, report)
     _of_page(site, request, report)
     _of_type(site, request, type_oddness * request.has_ending, report)
-    served_depth = _of_directories(site, request, own_names, report)
+    served_depth = _of_directories(site, request, report)
     request.judgement.is_deep = _is_deep(pattern, served_depth, own_words, report)
     _of_client(site, request, report)
     _of_asker(request, evidence)
@@ -98,21 +98,19 @@ def _drop_likeness_to_site(evidence: Terms) -> None:
     """A large site has something like every probe, so these terms would let more through the more it grows."""
     evidence.own_word = 0
     evidence.served_type = 0
-    evidence.section = 0
     evidence.directory = 0
-    evidence.own_directories = 0
     evidence.siblings = 0
     evidence.variety = 0
 
 
 @step
-def _smell(site: Tables, request: Request, pattern: bytes, report: Report) -> tuple[float, float, int]:
-    """Returns the oddness of the path's type, how unlike a probe's its first directory is, and how many are unlike."""
+def _smell(site: Tables, request: Request, pattern: bytes, report: Report) -> tuple[float, int]:
+    """Returns the oddness of the path's type, and how many of its directories smell of no probe."""
     evidence = report.evidence
     whiffs = new_whiffs()
     recollection = new_recollection()
     split(pattern, whiffs)
-    innate = habituated = strange = type_smell = own_names = 0.0
+    innate = habituated = strange = type_smell = 0.0
     own_words = 0
     for number in range(whiffs.count):
         kind = whiffs.kinds[number]
@@ -122,8 +120,6 @@ def _smell(site: Tables, request: Request, pattern: bytes, report: Report) -> tu
         habituated += familiar * odour.innate
         if report.compartments:
             recollect(recollection, whiffs, number, odour, familiar)
-        if kind == DIRECTORY and whiffs.kinds[number - 1] != DIRECTORY:
-            own_names = chance(-odour.innate)
         own_words += kind == DIRECTORY and odour.innate < 0
         if kind in (TYPE, SHAPE):
             type_smell += odour.innate
@@ -140,7 +136,7 @@ def _smell(site: Tables, request: Request, pattern: bytes, report: Report) -> tu
         report.lesson, report.likeness, evidence.lessons = recognise(report.compartments, recollection)
     smell_here = innate - tuning.HABITUATION * habituated
     request.judgement.oddness = chance((smell_here - tuning.HALF_ODD) / tuning.ODDNESS_WIDTH)
-    return chance(type_smell), own_names, own_words
+    return chance(type_smell), own_words
 
 
 @step
@@ -179,7 +175,7 @@ def _of_type(site: Tables, request: Request, type_oddness: float, report: Report
 
 
 @step
-def _of_directories(site: Tables, request: Request, own_names: float, report: Report) -> int:
+def _of_directories(site: Tables, request: Request, report: Report) -> int:
     """What the site has served in the directories above the path. Returns in how many of them it has."""
     keys = request.keys
     evidence = report.evidence
@@ -199,15 +195,12 @@ def _of_directories(site: Tables, request: Request, own_names: float, report: Re
     if served_depth == keys.depth and request.has_ending:
         evidence.siblings = growth(_other_pages(site, request, keys.siblings), tuning.SOME_PAGES)
     if served_depth:
-        evidence.section = 1
         evidence.directory = served_depth == keys.depth
-        evidence.own_directories = own_names * growth(served_depth, tuning.MOST_DIRECTORIES)
         evidence.variety = growth(count_bits(types) - 1, tuning.MOST_TYPES)
         if not report.is_sections_type:
             evidence.out_of_place = growth(in_section - tuning.FEW_PAGES, tuning.MANY_PAGES)
     elif keys.depth:
         evidence.new_section = maturity(evidence)
-        evidence.misplaced = evidence.own_word
     return served_depth
 
 
