@@ -147,7 +147,7 @@ class Judge:
         counts.passes.append(verdict)
         if judgement & KNOWN_PAGE:
             verdict.instructive |= not (bits & MEDIA or target in shortcuts.ordinary)  # It is to be graded.
-            if judgement & SETTLED:
+            if judgement & SETTLED and not verdict.instructive:
                 site.add_shortcut(shortcuts, verdict)
         return verdict
 

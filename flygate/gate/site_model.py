@@ -90,10 +90,10 @@ class SiteModel(Site):
 
     def add_shortcut(self, shortcuts: Shortcuts, verdict: Verdict) -> None:
         """To the shortcuts as they were before the judging: if the lessons have changed since, those are gone."""
-        if verdict.finding or verdict.sign_in_watched:
+        if verdict.finding:
             return
         shortcuts.add_reader(verdict.client, verdict.user_agent)
-        if not verdict.instructive and shortcuts.can_hold(verdict.target, verdict.pattern, verdict.flags):
+        if shortcuts.can_hold(verdict.target, verdict.pattern, verdict.flags):
             shortcuts.pages[verdict.target] = verdict.pattern
         if shortcuts.is_full:
             self.end_shortcuts(verdict.time)

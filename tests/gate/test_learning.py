@@ -1,10 +1,12 @@
 """What the gate learns from the site's answers, and how it fades and heals."""
 
+import itertools
+
 import pytest
 
 from flygate.gate.site import kernels
 from flygate.gate.site.tables import KNOWN, SERVED, SHARED
-from tests.gate.site import BLOG, DAY, HOUR, NAMES, SCAN, Site
+from tests.gate.site import BLOG, CHROME, DAY, HOUR, NAMES, SCAN, Site, assert_sound
 
 
 @pytest.fixture
@@ -183,3 +185,17 @@ def test_answers_of_one_size_to_ordinary_paths_are_real_pages():
     for page in pages:
         site.gate.observe(site.gate.judge(page, "okhttp/4", site.stranger(), now=site.now), 200, 512)
     assert all(map(site.is_known, pages))
+
+
+def test_a_page_that_its_own_directory_displaces_leaves_the_blank_record_blank(site):
+    model = site.gate._replica.sites[""]
+    state = model.look_up("/", site.now)
+    state["marks"] = SERVED | KNOWN | SHARED
+    at = state.ctypes.data
+    for number in range(1_200_000):
+        kernels.change(model.address, kernels.ADD_PAGE, b"/p/%x" % number, at, 0.0, site.now)
+    for first, second in itertools.product(NAMES[:200], repeat=2):
+        verdict = site.gate.judge(f"/{first}/{second}/notes/page", CHROME, site.stranger(), now=site.now)
+        site.gate.observe(verdict, 200, 5000)
+    assert model.look_up("/never/asked/for", site.now)["refusals"] == 0
+    assert_sound(site.gate)
