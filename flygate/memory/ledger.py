@@ -1,4 +1,4 @@
-"""What a store is: the latest entry for each key, in the order written. docs/memory.md describes the format."""
+"""What a store is: the latest entry for each key, in the order written. docs/reference/memory.md has the format."""
 
 import numbers
 import re

@@ -1,4 +1,4 @@
-"""The five experiments. docs/experiments.md has the protocol."""
+"""The five experiments. docs/lab/experiments.md has the protocol."""
 
 from collections import Counter
 from collections.abc import Sequence
