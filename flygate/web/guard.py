@@ -51,6 +51,7 @@ class Guard(abc.ABC, Generic[App]):
         self.denials = Denials(gate, contact, denial_template)
         self._vouch = self.denials.vouch
         self.tools = Tools(gate, self.denials, Disclosure(gate, asks_app), gate.inspector.grade)
+        self._front_door = self.tools.disclosure.front_door
         self._behind_proxies = bool(gate.trusted_proxies)
         self._has_sites = bool(gate.sites)
         self._unread_app = True

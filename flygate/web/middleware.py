@@ -70,6 +70,8 @@ class FlyGate(Guard["ASGIApp"]):
             is_asking = gate.sees_responses and self.tools.disclosure.note_denial(verdict)
             return self._ask_app(scope, verdict) if is_asking else None
         if verdict.html_only or (verdict.instructive and gate.sees_responses):
+            if self._front_door.may_be_locked:
+                self._front_door.note(verdict)
             return await PlainAnswer(self, verdict, {**scope}, send).run(scope, receive)
         return await app(scope, receive, send)
 

@@ -42,6 +42,8 @@ class FlyGateWSGI(Guard[WSGIApplication]):
             is_asking = gate.sees_responses and self.tools.disclosure.note_denial(verdict)
             return self._asking_after(body, environ.copy(), verdict) if is_asking else body
         if verdict.html_only or (verdict.instructive and gate.sees_responses):
+            if self._front_door.may_be_locked:
+                self._front_door.note(verdict)
             return WsgiAnswer(self, environ, start_response).run(environ)
         return self.app(environ, start_response)
 

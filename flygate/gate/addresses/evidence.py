@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-from flygate.gate.addresses.networks import Networks, canonical
+from flygate.gate.addresses.networks import Networks, canonical, household
 from flygate.gate.request import flags
 from flygate.gate.request.asker import Asker
 
@@ -119,12 +119,19 @@ def is_relayed(denial: Denial) -> bool:
     Such a one names a public visitor. Scanners claim a private one, in the hope of being trusted.
     """
     client = canonical(denial.client)
-    for name, value in denial.headers:
-        if name.lower() in _NAME_THE_VISITOR:
-            visitors = _hops_before(client, value.decode("latin-1"))
-            if any(visitor and visitor not in PRIVATE for visitor in visitors):
-                return True
-    return client in CLOUDFLARE
+    return bool(_named_visitors(client, denial.headers)) or client in CLOUDFLARE
+
+
+def visitor_behind_proxy(client: str, headers: Iterable[tuple[bytes, bytes]]) -> str:
+    """Whom a proxy speaks for, if it surely is one but is not in `trusted_proxies`. Otherwise ""."""
+    client = canonical(client)
+    visitors = _named_visitors(client, headers) if client in PRIVATE or client in CLOUDFLARE else []
+    return household(visitors[-1]) if visitors else ""
+
+
+def _named_visitors(client: str, headers: Iterable[tuple[bytes, bytes]]) -> list[str]:
+    values = [value.decode("latin-1") for name, value in headers if name.lower() in _NAME_THE_VISITOR]
+    return [hop for value in values for hop in _hops_before(client, value) if hop and hop not in PRIVATE]
 
 
 def _hops_before(client: str, header: str) -> list[str]:

@@ -28,9 +28,9 @@ class AskingLimit:
     def is_used_up(self, now: float) -> bool:
         return abs(now - self._latest[0]) < tuning.MINUTE
 
-    def take(self, host: bytes, path: str, now: float) -> bool:
-        """A wrong Host, or another spelling, may get a 404. So neither uses up the turn of the right one."""
-        turn = self._turn_of(hash((host, path)))
+    def take(self, place: bytes, path: str, now: float) -> bool:
+        """`place` has the Host. A wrong one, or another spelling, may get a 404, so neither uses up the right turn."""
+        turn = self._turn_of(hash((place, path)))
         if _is_taken(turn, now) or not is_safe_to_fetch(path):
             return False
         with self._lock:

@@ -19,6 +19,10 @@ MAX_REMEMBERED = 4096  # Grades.
 _HTML = Medium.PAGE  # An enum's member is slow to look up.
 _PAGE = re.compile(rb"\s*+(?:<\?xml[^>]*+>\s*+)?<(?:!doctype html|html|head|body)", re.IGNORECASE)
 _TAG = re.compile(rb"<(?:/(?:a|b|p|div|span|pre|code|li|td|h\d|form|label|title|script|textarea)>|br|p>|pre>|input )")
+_NO_PAGE = re.compile(rb"<\?php|\s*+<pre>\s*+[Aa]rray\s*+\(")  # A script's source, or its dump of variables.
+_LOADS_MODULES = re.compile(
+    rb"""module\.exports|require\(|\nimport .* from ["'][a-z]"""
+)  # By name, as only servers do.
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a]")
 
 
@@ -37,7 +41,9 @@ def grade_sent(head: Head, sent: bytes, pattern: str) -> Content:
     remembered = _place_for(hash(start), pattern, head.medium, head.is_file)
     if not remembered:
         grade = _grade_archive if is_packed(start) else _grade_file
-        remembered.append(grade(head, start, pattern))
+        found = grade(head, start, pattern)
+        is_shipped = found in (DATABASE, SETTINGS) and places.is_release(pattern)
+        remembered.append(ORDINARY if is_shipped else found)
     return remembered[0]
 
 
@@ -75,7 +81,9 @@ def _if_guessed(found: Content, pattern: str) -> Content:
 
 
 def _grade_archive(head: Head, start: bytes, pattern: str) -> Content:
-    """A release may hold test keys and sample settings. At an address that nobody guesses, only data counts."""
+    """At an address that nobody guesses, only data counts: a download may hold test keys and sample settings."""
+    if places.is_release(pattern):
+        return ORDINARY
     is_guessed = places.is_guessed_archive(pattern)
     for name, content in islice(members(start), MAX_MEMBERS):
         found = _grade_file(head, content, f"/{name[-200:].lower()}" if name else pattern.rpartition(".")[0])
@@ -94,7 +102,7 @@ def _grade_file(head: Head, start: bytes, pattern: str, echo: bytes = b"") -> Co
     if found := signatures.BINARY.find(start):
         return found
     start = as_utf8(start)[:FIRST_BYTES]
-    if _PAGE.match(start) or (head.medium is Medium.PAGE and not start.startswith(b"<?php") and _TAG.search(start)):
+    if _PAGE.match(start) or (head.medium is Medium.PAGE and not _NO_PAGE.match(start) and _TAG.search(start)):
         return _grade_page(start, pattern)
     if found := signatures.TEXT.find(start):
         return _if_guessed(found, pattern)
@@ -112,4 +120,4 @@ def _is_for_browsers(script: bytes, pattern: str) -> bool:
     if places.is_of_settings(pattern):
         return False
     is_built = len(script) > tuning.MAX_SCRIPT_LINE and script.find(b"\n", 0, tuning.MAX_SCRIPT_LINE) < 0
-    return is_built or not (b"module.exports" in script or b"require(" in script)
+    return is_built or not _LOADS_MODULES.search(b"\n" + script)

@@ -25,10 +25,18 @@ class Medium(enum.IntEnum):
 
 
 _UNGRADED = (Medium.MEDIA, Medium.EVENTS)
-_TYPES = {
+_TYPES = {  # The first that fits.
+    Medium.OTHER: (b"video/mp2t",),  # What servers call TypeScript.
     Medium.PAGE: (b"text/html", b"application/xhtml"),
     Medium.SCRIPT: (b"text/javascript", b"application/javascript", b"application/x-javascript"),
-    Medium.PROSE: (b"text/markdown", b"text/x-markdown", b"text/x-rst", b"text/calendar", b"text/vtt"),
+    Medium.PROSE: (
+        b"text/markdown",
+        b"text/x-markdown",
+        b"text/x-rst",
+        b"text/calendar",
+        b"text/vtt",
+        b"text/x-component",
+    ),
     Medium.MEDIA: (b"image/", b"video/", b"audio/", b"font/", b"text/css", b"application/pdf", b"application/wasm"),
     Medium.EVENTS: (b"text/event-stream", b"multipart/x-mixed-replace", b"application/grpc"),
 }

@@ -10,10 +10,14 @@ from flygate.gate.answers.exposures import Exposures, Request
 from flygate.gate.answers.grades import Content, Grade
 from flygate.gate.answers.grading import grade_sent, grade_without_echo, is_ordinary_page
 from flygate.gate.answers.head import Head, read_head
-from flygate.gate.answers.links import LinkedFiles
+from flygate.gate.answers.links import LinkedFiles, links_to
+from flygate.gate.answers.signatures import ENVIRONMENT, PHPINFO, REPOSITORY
 from flygate.gate.answers.texts import SETTINGS
 from flygate.gate.request.paths import normalise
 from flygate.gate.request.secrets import names_secret
+from flygate.gate.request.tokens import has_token
+
+_NEVER_SIGNED = (ENVIRONMENT, PHPINFO, REPOSITORY)
 
 
 class Inspector:
@@ -25,17 +29,20 @@ class Inspector:
         self.asking = AskingLimit()
 
     grade = staticmethod(grade_sent)
+    links_to = staticmethod(links_to)
     is_ordinary_page = staticmethod(is_ordinary_page)
     may_be_the_file = staticmethod(by_name.may_be_the_file)
     is_cleared_by_look = staticmethod(by_name.is_cleared_by_look)
     is_worth_asking_for = staticmethod(places.is_worth_asking_for)
 
     @staticmethod
-    def is_worth_waiting_for(head: Head, pattern: str) -> bool:
+    def is_worth_waiting_for(head: Head, pattern: str, start: bytes) -> bool:
         """Whether a body that comes in small pieces is a file, and not a stream that somebody is watching."""
         if head.length is not None or head.is_file or places.is_secret_name(pattern):
             return True
-        return not head.is_json and (places.is_of_settings(pattern) or places.is_of_dump(pattern))
+        if head.is_json or head.encoding or start.endswith((b"\n", b">")):  # Whole lines can be graded as they come.
+            return False
+        return places.is_of_settings(pattern) or places.is_of_dump(pattern)
 
     @staticmethod
     def discount_echo(
@@ -53,12 +60,22 @@ class Inspector:
         path = request.target.partition("?")[0]
         self.exposures.note(request.site, path, request.time, content, served=served, stopped=stopped)
 
-    def note_link(self, request: Request, content: Content) -> None:
-        """A link can be forged, so it opens to others neither a named secret nor any secret at the top."""
-        pattern = normalise(request.target)
-        is_secret_at_top = content.grade is Grade.SECRET and pattern.count("/") == 1
-        if not (is_secret_at_top or names_secret(pattern)):
+    def note_link(self, request: Request) -> None:
+        """Opens the file to others, unless it is a named secret."""
+        if not names_secret(normalise(request.target)):
             self.linked.note(request.site, request.target, request.time)
+
+    def is_guessable(self, request: Request, content: Content) -> bool:
+        """Whether scanners find this file without its query, so that a token there may be made up."""
+        path, _, query = request.target.partition("?")
+        pattern = normalise(path)
+        if content.grade is Grade.ORDINARY or not query or has_token(path, pattern):
+            return False
+        known = self.exposures.find(request.site, path)
+        if (known and known.confirmed) or content in _NEVER_SIGNED:
+            return True
+        is_file_at_top = content.grade is not Grade.UNSEEN and pattern.count("/") == 1 and "." in pattern
+        return is_file_at_top and "expir" not in query.lower()  # A CDN may have checked a link that expires.
 
     def is_linked(self, request: Request) -> bool:
         return self.linked.holds(request.site, request.target, request.time)

@@ -1,8 +1,11 @@
 """Files that look secret, but that the site's own pages offer to anybody: a tutorial's database, say."""
 
 import hashlib
+import html
+import re
 import threading
 from collections.abc import Mapping
+from urllib.parse import unquote, urljoin, urlsplit
 
 from cachetools import LRUCache
 
@@ -11,6 +14,8 @@ from flygate.memory.ledger import Entry
 
 KIND = "linked"
 MAX_LINKED = 5_000  # Files, of all sites. The least recent go first.
+
+_LINK = re.compile(r"""(?:href|src)=["']?([^"'\s<>\[\]]{1,500}+)""")
 
 
 class LinkedFiles:
@@ -58,6 +63,19 @@ class LinkedFiles:
     def after_fork(self) -> None:
         self._lock = threading.Lock()
         self._unwritten: LRUCache[str, float] = LRUCache(MAX_LINKED)
+
+
+def links_to(page: bytes, page_path: str, target: str) -> bool:
+    """`page_path` may begin with the prefix under which the app is served, which `target` lacks."""
+    path, _, query = target.partition("?")
+    name = path.rstrip("/").rpartition("/")[2]
+    for link in _LINK.findall(page.decode("ascii", "ignore")):
+        if name in unquote(link):
+            found = urlsplit(urljoin(page_path, html.unescape(link)))
+            prefix, is_found, rest = unquote(found.path).rpartition(path)
+            if is_found and not rest and found.query == query and page_path.startswith(prefix):
+                return True
+    return False
 
 
 def _key(site: str, target: str) -> str:

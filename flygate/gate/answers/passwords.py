@@ -40,7 +40,7 @@ _ASSIGNMENTS = {word: re.compile(name + _AFTER_NAME, re.VERBOSE) for word, name 
 _NAME_CHARACTERS = b"abcdefghijklmnopqrstuvwxyz0123456789_-.$@"
 # What may stand before a setting's name. In running text, a word does.
 _OPENING = re.compile(
-    rb"(?:^\s*+(?:(?:export|set|setenv|env|define|const|let|var"
+    rb"(?:^\s*+(?:(?:export|declare\ -x|set|setenv|env|define|const|let|var"
     rb"|final|static|public|private|string|-|fastcgi_param)\ ++)*+"
     rb"|(?<!\\)[\"']|[;{,(<\[\0]\ ?|[\"']\ |->|/?:|^(?:machine|default)\ .*\ )\Z"
 )
@@ -50,6 +50,7 @@ _CODE = re.compile(rb"^\$?[a-z_][\w.:>-]{2,}+[(\[{]|[)\]},:]$|^[`&*-]|^\$\w++->"
 _NOT_A_PASSWORD = re.compile(rb"(?:by|com|sur|tres|mini|multi|low|high|render|first|last|must|should)[_-]?pass$")
 _PUBLIC = re.compile(
     rb"public|publishable|site_?key|csrf|xsrf|anon|^(?:vite|react_app|vue_app|gatsby|mix)_|next|page|contin"
+    rb"|gpg_?key$"
 )
 _PRIVATE_KEY = re.compile(
     rb"(?:secret|private|priv|secret.?access|crypt(?:ion)?|master|signing|account|validation|preshared|jwt)[_.-]?key$"
@@ -58,8 +59,11 @@ _PRIVATE_KEY = re.compile(
 _API_KEY = re.compile(rb"(?:api|access|auth|app|admin|service|license|session)[_.-]?key$|token$")
 _INFRASTRUCTURE = re.compile(
     rb"(?<![a-z])(?:db|database|datasource|dsn|jdbc|mysql|mariadb|postgres\w*|mongo\w*"
-    rb"|redis|smtp|ldap|s?ftp|amqp|rabbitmq|aws|jwt|connection_?strings?)(?![a-z])"
+    rb"|redis|smtp|ldap|s?ftp|amqp|rabbitmq|aws|jwt(?!\": ?\")|connection_?strings?)(?![a-z])"
 )
+_ACCOUNT = re.compile(rb"user|login|host|server|client|mail|auth")  # What a password would open.
+_NAMED = re.compile(rb"""(?:user(?:name)?|image|db|database)["']?\ ?[:=]\ ?["']?(\w++)""")
+_LABEL = re.compile(rb"[A-Z][a-z]++|[A-Z\d]++[a-z]*+\d?(?:-[A-Za-z][a-z]++)++")  # In a translation.
 _OF_THE_SERVER = re.compile(rb"(?:admin|root|master|app|session|cookie|signing)[_.-]?(?:pass|secret)|^secret_?key$")
 _PROVIDERS_KEY = re.compile(
     rb"(?:gh[ps]_|github_pat_|glpat-|[sr]k_live_|sk-|xox[abp]-|SG\.|npm_|pypi-|hvs\.|dop_v1_)[\w.-]{20}"
@@ -70,6 +74,12 @@ _URL = re.compile(rb"://[^\s:/@\"']{0,64}+:(?P<password>[^\s@\"']{1,128}+)@(?P<h
 _LEAST_IN_URL = {Source.SECRET_NAME: Strength.WORD, Source.SPECIMEN: Strength.RANDOM}
 _ONLY_A_NAME = re.compile(rb"\d*+(?:[/?].*)?")  # A port, as in `https://host:8080/@name`.
 _URL_OPENING = re.compile(rb"(?:^|[=:>(,-]\ *+[\"']?|\[[\"']|^\s*+[\"'])(?:jdbc:)?[a-z][\w+]*+\Z")
+# A call or a command that takes its password by position.
+_CONNECTION = re.compile(
+    rb"""(?x) sql (?: (?: i?_p?connect\( | i\( | :host= ) [^,\n]{1,120}+ , [^,\n]{1,60}+ , \ ?["']
+                  | (?:dump|admin)? \ [^\n]{0,120}? (?<=\ )-p ["']? ) (?P<password> [^\s"']{1,128}+ )"""
+)
+_COLUMN = re.compile(rb"pass(?:word|wd)?(?:_hash)?|secret.access.key|client.secret")
 
 
 def has_password(text: Text) -> bool:
@@ -93,6 +103,18 @@ def has_url_with_password(text: Text) -> bool:
     return False
 
 
+def has_connection_with_password(text: Text) -> bool:
+    least = _LEAST_IN_URL.get(text.source, Strength.MIXED)
+    return any(strength_of(password) >= least for password in _CONNECTION.findall(text.original))
+
+
+def has_column_of_passwords(text: Text) -> bool:
+    """By a table's first row."""
+    rows = [line.replace(b'"', b"").split(b",") for line in text.original.splitlines()[:2]]
+    cells = zip(*rows, strict=False) if len(rows) > 1 else ()
+    return any(_COLUMN.fullmatch(name.lower()) and strength_of(value) >= Strength.MIXED for name, value in cells)
+
+
 def _lead(text: Text, place: int) -> bytes:
     """The line up to there."""
     return text.lowered[max(place - MAX_LEAD, 0) : place].rpartition(b"\n")[2]
@@ -108,8 +130,17 @@ def _is_real(text: Text, word: bytes, found: re.Match[bytes]) -> bool:
     name = text.original[found.start() - len(lead) + len(opening) : found.start() + len(word)]
     if not _is_setting(opening, name, found):
         return False
+    if text.source is not Source.SECRET_NAME and _is_only_a_word(text, value, strength):
+        return False
     nearby = text.lowered[max(found.start() - tuning.NEARBY, 0) : found.end() + tuning.NEARBY]
     return strength >= _least_strength(text, name, value, nearby)
+
+
+def _is_only_a_word(text: Text, value: bytes, strength: Strength) -> bool:
+    """A label for people, or a default that repeats the name of the user or the product."""
+    if text.is_for_browsers and _LABEL.fullmatch(value):
+        return True
+    return strength is Strength.PHRASE and value in _NAMED.findall(text.lowered)
 
 
 def _is_setting(opening: bytes, name: bytes, found: re.Match[bytes]) -> bool:
@@ -135,7 +166,7 @@ def _least_strength(text: Text, name: bytes, value: bytes, nearby: bytes) -> int
     is_variable = name.isupper()
     if _PUBLIC.search(lowered) or _NOT_A_PASSWORD.search(lowered):
         return never
-    if source is Source.API and not (is_variable or _OF_THE_SERVER.search(lowered) or _INFRASTRUCTURE.search(nearby)):
+    if not (is_variable or _opens_something(text, lowered, value, nearby)):
         return never
     if lowered.endswith((b"key", b"token")) and not _PRIVATE_KEY.search(lowered):
         return Strength.RANDOM if _is_private_token(text, name, value) else never
@@ -149,6 +180,16 @@ def _least_strength(text: Text, name: bytes, value: bytes, nearby: bytes) -> int
     if is_for_a_server and _INFRASTRUCTURE.search(nearby) and b"pass" in lowered:
         return Strength.PHRASE
     return Strength.MIXED
+
+
+def _opens_something(text: Text, name: bytes, value: bytes, nearby: bytes) -> bool:
+    """An API hands its callers passwords of their own, and a file of data may have a meeting's or a mountain pass."""
+    is_data = text.source is Source.FILE and text.is_for_browsers
+    if not (is_data or text.source is Source.API):
+        return True
+    if is_data and (_ACCOUNT.search(nearby) or _PROVIDERS_KEY.match(value) or _PRIVATE_KEY.search(name)):
+        return True
+    return bool(_OF_THE_SERVER.search(name) or _INFRASTRUCTURE.search(nearby))
 
 
 def _is_private_token(text: Text, name: bytes, value: bytes) -> bool:

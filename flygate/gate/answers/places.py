@@ -29,6 +29,10 @@ _GUESSED_ARCHIVE = re.compile(
 )
 _GUESSED_LISTING = re.compile(rf"(?:/[^/]+)?/(?:[^/]*[._-])?(?:{_PRIVATE_DIRECTORY})[\d_-]*(?:/|$)")
 _MIRROR = re.compile(r"/(?:pub|mirrors?|downloads?|releases?|dist|packages?|repo|debian|ubuntu|simple)/")
+_RELEASE = re.compile(
+    r"""(?x) ./ [^/]* [_-] v? (?! 0\d ) \d{1,3} \. (?: \d | \{id\} ) (?! [^/]* \.sql ) [^/]* $   # It has a version
+    | /repodata/ | \.(?: mbtiles | gpkg | qch | apkg ) $   # Indexes, maps and books that are databases"""
+)
 _LOG = re.compile(
     r"""(?x) (?: /[^/]+ ){0,3} /
     (?: logs? (?: /[^/]+ )? | [^/]*[._-]logs? (?: [._-][^/]* )?
@@ -53,6 +57,7 @@ _SCRIPT = re.compile(
 _DATA_FILE = re.compile(
     r"\.(?:json|ya?ml|toml|ini|xml|conf|config|cfg|properties|inc|txt|log|zip|tar|t?gz|bz2|xz|zst|rar|7z)$|/env$"
 )
+_DIAGNOSTICS = ("/phpinfo", "/server-status", "/server-info")
 _PLAIN_PATH = re.compile(r"(?:/(?!\.\.?(?:/|$))[\w.~@+-]++)++/?")
 
 MAX_FETCHED_PATH = 200  # Characters. No file that scanners find has a longer one.
@@ -73,6 +78,12 @@ def is_guessed_listing(pattern: str) -> bool:
 
 def is_guessed_log(pattern: str) -> bool:
     return bool(_LOG.fullmatch(pattern)) and not _MIRROR.match(pattern)
+
+
+def is_release(pattern: str) -> bool:
+    """Made to be handed out, whatever data and test settings it holds."""
+    name = pattern.rpartition("/")[2]
+    return bool(_RELEASE.search(pattern)) and not is_guessed_archive(pattern) and not _DUMP.search(name)
 
 
 def is_of_settings(pattern: str) -> bool:
@@ -100,7 +111,7 @@ def is_in_repository(pattern: str) -> bool:
 @functools.lru_cache(4096)
 def is_worth_asking_for(pattern: str) -> bool:
     """Whether a denied path names a file that would be a leak. Any other probe is kept from the app altogether."""
-    if is_secret_name(pattern):
+    if is_secret_name(pattern) or pattern.endswith(_DIAGNOSTICS):
         return True
     if not _DATA_FILE.search(pattern):
         return False

@@ -60,7 +60,7 @@ BINARY = Signatures(
 TEXT = Signatures(
     {
         DUMP: rb"""
-            (?: (?:--|\#|/\*) [^\n]{0,200}+ \n | \s ){0,12}? (?:--|\#|/\*) [\s*-]{0,80}+
+            (?: (?:--|\#|/\*|Warning:|\w*dump:) [^\n]{0,200}+ \n | \s ){0,12}? (?:--|\#|/\*) [\s*-]{0,80}+
             (?: (?:MySQL|MariaDB)\ dump | PostgreSQL\ database\ (?:cluster\ )?dump | phpMyAdmin\ SQL\ Dump
               | Adminer\ \d | Navicat | HeidiSQL | Sequel\ (?:Pro|Ace) | WordPress\ MySQL\ database\ backup
               | TablePlus | SQLyog | mysqldump-php )

@@ -16,16 +16,20 @@ class Strength(enum.IntEnum):
 
 _NO_VALUE = re.compile(
     rb"""(?xi)
-      ^ (?: \$[{(] | \$[a-z_]++$ | [%\#][{(] | %\w++%$ | \{ | < | \[ | %[sd] | [~^]\d++\.
+      ^ (?: \$[{(] | \$[a-z_]++$ | [%\#][{(] | %\w++%$ | \{ | < | \[ | %[sd]
+          | [~^>=]++\d++\. | \d++\.\d++\.[\dx] | \^.*\$$ | (?-i:\#[a-z]++[_-]\w++$)      # Versions, patterns, selectors
+          | mailto: | npm: | workspace:
           | _[A-Z] | \$\w++-> | @\w++@$ | __\w+__$ | \\ | ![a-z]++$
           | (?:\.{0,2}|~)/(?-i:[A-Z]?[a-z_.-]{3,}+)(?:/|$) | [a-z]++:// | arn: | enc[\[(] | vault:   # Kept elsewhere
           | aiza | pk[_.] | (?:pi|seti|cs)_\w+_secret_ )                                       # Made for browsers
     | ^ (?: null | nil | none | true | false | yes | no | on | off | undefined | str(?:ing)? | required | optional
+          | (?:en|dis)abled
           | pass(?:word|wd)? | secret | pwd | (?P<one>.)(?P=one){2,} | \W++ ) [,;]? $
-    | ^ [a-z_][\w.:]*+ (?: [(\[] (?: [\w.,]*+ [)\]] [,;.]? )? ) $                              # Code
+    | ^ [a-z_][\w.:]*+ (?: [(\[] (?: [\w.,=]*+ [)\]] [,;.]? )? ) $                             # Code
     | example | sample | change.?(?:me|this|it) | replace | placeholder | redacted | dummy | xxxx | \*\*\*
     | `\w++` | \.\.\.
-    | (?:\b|_) (?: your | todo | insert | enter | here | fake ) (?:\b|_) | ^your | [\x80-\xff]
+    | (?:\b|_) (?: your | todo | insert | enter | here | fake ) (?:\b|_) | ^your
+    | [\x80-\xff] | \\u(?!00[0-7])[0-9a-f]{4}
     """
 )
 _MAKE_BELIEVE = re.compile(rb"(?i)passw|secret|token|^test|^demo|^foo|abcd|12345")

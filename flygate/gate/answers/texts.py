@@ -3,9 +3,8 @@
 import re
 
 from flygate.gate import tuning
-from flygate.gate.answers import places
+from flygate.gate.answers import passwords, places
 from flygate.gate.answers.grades import FIRST_BYTES, ORDINARY, Content, revealing, secret
-from flygate.gate.answers.passwords import has_password, has_url_with_password
 from flygate.gate.answers.search import has_letters
 from flygate.gate.answers.signatures import DUMP, ENVIRONMENT, LOG, PRIVATE_KEY
 from flygate.gate.answers.strength import Strength, strength_of
@@ -38,6 +37,8 @@ _FOR_READING = re.compile(
     rb"""<(?:rss|feed|rdf:rdf|urlset|svg|xs:schema|xsd:schema|wsdl)"""
     rb"""|(?:openapi|swagger|asyncapi)"?\ ?:|json-schema\.org|jsonfeed\.org"""
 )
+_STRING = re.compile(rb'"(?:[^"\\\n]|\\.)*+"?')
+_QUOTATION = re.compile(rb'(?!"-----BEGIN).*?(?:\\n|</?[a-z]++>|[" ][A-Za-z]++:? [a-z]++:? )')
 _SENTENCE = re.compile(rb"^[ >*-]{0,4}+[A-Za-z][a-z']*+,?(?: [A-Za-z(`][^\s=]*+){6,}+ ?$", re.MULTILINE)
 _LOG_LINE = re.compile(
     rb"""(?mx) ^ [^\n]{0,60}?
@@ -69,7 +70,9 @@ _NAMED_FILES = [(re.compile(name), re.compile(shape), content) for name, shape, 
 def grade_text(text: Text) -> Content:
     pattern = text.pattern
     found = _secret_in(text, pattern)
-    if found and (text.source is Source.SECRET_NAME or not _is_for_reading(text, pattern)):
+    if found and text.source is not Source.SECRET_NAME:
+        found = None if _is_for_reading(text, pattern) else _secret_in(_without_quotations(text), pattern)
+    if found:
         return found
     if places.is_secret_name(pattern) and (found := _by_name(text.original, pattern)):
         return found
@@ -79,7 +82,7 @@ def grade_text(text: Text) -> Content:
 def _secret_in(text: Text, pattern: str) -> Content | None:
     """Each search is tried only if the text has some letters that it needs."""
     original = text.original
-    if has_letters(original, b"--B") and _KEY_BLOCK.search(original) and not _is_quoted_key(text):
+    if has_letters(original, b"--B") and _KEY_BLOCK.search(original):
         return PRIVATE_KEY
     if text.is_for_browsers and has_letters(original, b"kty") and _PRIVATE_JWK.search(original):
         return PRIVATE_KEY
@@ -89,9 +92,18 @@ def _secret_in(text: Text, pattern: str) -> Content | None:
         return PASSWORD_HASHES
     if b"H" in original and b"PATH" in original and _is_environment(original):
         return ENVIRONMENT
-    if has_password(text) or (b"@" in original and has_letters(original, b"://") and has_url_with_password(text)):
-        return SETTINGS
-    return None
+    return SETTINGS if _has_password(text) else None
+
+
+def _has_password(text: Text) -> bool:
+    original = text.original
+    if b"@" in original and has_letters(original, b"://") and passwords.has_url_with_password(text):
+        return True
+    if text.pattern.endswith(".csv") and passwords.has_column_of_passwords(text):
+        return True
+    if has_letters(original, b"sql") and passwords.has_connection_with_password(text):
+        return True
+    return passwords.has_password(text)
 
 
 def _is_log(text: Text) -> bool:
@@ -103,9 +115,12 @@ def _is_log(text: Text) -> bool:
     return (is_file_of_lines and "change" not in text.pattern) or bool(_LOG_LINE.search(text.original))
 
 
-def _is_quoted_key(text: Text) -> bool:
-    """Within a longer string, as in a forum's post."""
-    return text.is_for_browsers and not any(quote + b"-----begin" in text.lowered for quote in (b'"', b"'", b"`"))
+def _without_quotations(text: Text) -> Text:
+    """JSON carries posts, manuals and source code in its strings, and those may show anything."""
+    if not text.is_for_browsers:
+        return text
+    rest = _STRING.sub(lambda string: b'""' if _QUOTATION.match(string[0]) else string[0], text.original)
+    return text._replace(original=rest, lowered=rest.lower())
 
 
 def _is_dump(text: Text, pattern: str) -> bool:

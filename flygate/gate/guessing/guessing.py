@@ -5,8 +5,9 @@ import hashlib
 import secrets
 from collections.abc import Callable
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 
+from flygate.gate.addresses.evidence import visitor_behind_proxy
 from flygate.gate.guessing import doors
 from flygate.gate.guessing.doors import Door, Kind
 from flygate.gate.guessing.events import UNKNOWN_CREDENTIALS, Attempt, Proof, Served, Sign
@@ -14,7 +15,7 @@ from flygate.gate.guessing.knocks import FROM_A_LOG, Knock, Request, knock_of
 from flygate.gate.guessing.shared import MAX_ADDRESSES, SharedTallies
 from flygate.gate.guessing.tallies import Tally
 from flygate.gate.site.visitors import is_visitor_key
-from flygate.gate.tuning import FAILURES_TO_HOLD, LOG_SLACK
+from flygate.gate.tuning import FAILURES_TO_HOLD, LOG_SLACK, LONGEST_HOLD
 
 MAX_CREDENTIALS = 10_000
 CREDENTIALS_BYTES = 2  # Of a keyed hash: enough to notice a repeat, and too little to test a password by.
@@ -50,6 +51,7 @@ class Guessing:
         self._key = secrets.token_bytes(32)
         self._accepted: LRUCache[int, bool] = LRUCache(MAX_CREDENTIALS)  # By fingerprint.
         self._tried: LRUCache[tuple[str, str], dict[int, float]] = LRUCache(MAX_ADDRESSES)
+        self._excused: TTLCache[str, int] = TTLCache(MAX_ADDRESSES, LONGEST_HOLD)  # Attempts, by relayed visitor.
 
     def identify(self, key: bytes) -> None:
         """Workers on one memory have the same key, and so agree on hashes."""
@@ -69,7 +71,8 @@ class Guessing:
         with self.shared.lock:
             if has_new_header:
                 self._note_tried(knock)
-            return self._wait(knock, request.visitor, has_new_header)
+            wait = self._wait(knock, request.visitor, has_new_header)
+            return WATCH if wait and self._excuses(request) else wait
 
     def wait_of(self, request: Request) -> int:
         """The seconds for which an attempt at this path would be held. It teaches nothing."""
@@ -130,6 +133,15 @@ class Guessing:
                     waits.append(tally.wait(now))
         return max(waits, default=0)
 
+    def _excuses(self, request: Request) -> bool:
+        """Behind a proxy that is not trusted, everybody has a guesser's address. So each gets attempts of their own."""
+        visitor = visitor_behind_proxy(request.client, request.headers)
+        attempts = self._excused.get(visitor, 0)
+        if not visitor or attempts >= FAILURES_TO_HOLD:
+            return False
+        self._excused[visitor] = attempts + 1
+        return True
+
     def _note_tried(self, knock: Knock) -> None:
         """Under forward auth, the log has the refusals, and only this worker sees whether the credentials change."""
         key = (knock.request.visitor, self._door_key(knock, knock.section))
@@ -160,6 +172,8 @@ class Guessing:
         is_posing = request.user_agent.startswith("Mozilla/") and not self._is_browser(visitor)
         sign = doors.sign_of_post(form, request.target, status, size, is_posing)
         if sign is None:
+            if _is_served(status):  # A server that signs its users in may call nothing else.
+                self._note_served(knock, Proof.PAGE, status)
             return
         if sign is Sign.PLAIN and form.kind is not Kind.RPC:  # It is the form, whichever complaint it shows.
             size = 0

@@ -5,9 +5,22 @@ from typing import Protocol
 import msgspec
 
 from flygate.gate.guessing.doors import Door, Kind, door_at, section_of
-from flygate.gate.request.asker import Asker
+from flygate.gate.request.asker import Asker, Headers
 
 FROM_A_LOG = b"?"  # Stands for credentials whose value was not logged.
+
+# These differ for each call, also when the key is the same and is right. Nobody guesses at one.
+_SIGNATURES = (
+    b"aws4-",
+    b"aws ",
+    b"goog4-",
+    b"sharedkey",
+    b"oauth oauth_",
+    b"oauth realm",
+    b"hawk ",
+    b"signature ",
+    b"hmac",
+)
 
 
 class Request(Protocol):
@@ -33,6 +46,8 @@ class Request(Protocol):
     def time(self) -> float: ...
     @property
     def asker(self) -> Asker: ...
+    @property
+    def headers(self) -> Headers: ...
 
 
 class Knock(msgspec.Struct):
@@ -57,7 +72,8 @@ class Knock(msgspec.Struct):
     def is_header_refused(self, status: int) -> bool:
         """At a password's door, the password is in the body, whatever header comes with it."""
         is_about_header = self.form is None or self.form.kind is Kind.TOKEN
-        return bool(self.authorization) and is_about_header and status in (401, 403)
+        is_refused = bool(self.authorization) and is_about_header and status in (401, 403)
+        return is_refused and not self.authorization.lower().startswith(_SIGNATURES)
 
 
 def knock_of(request: Request) -> Knock:

@@ -1,7 +1,6 @@
 """Inspects an ASGI app's answer. Its head waits for the first bytes of the body, but only while those keep coming."""
 
 import asyncio
-import functools
 from collections.abc import Awaitable
 from typing import TYPE_CHECKING
 
@@ -149,9 +148,8 @@ class AsgiAnswer(msgspec.Struct):
         disclosure = inspection.tools.disclosure
         if ruling is Ruling.ASK:
             inspection.take_reply(await self._guard.questions.ask(self._scope, questions.without_credentials(verdict)))
-        elif ruling is Ruling.SERVE_AND_ASK and disclosure.takes_turn(verdict):
-            on_reply = functools.partial(disclosure.note_reply, verdict)
-            self._guard.questions.put(self._scope, questions.plain(verdict), on_reply)
+        elif follow_up := disclosure.follow_up(verdict, ruling):
+            self._guard.questions.put(self._scope, *follow_up)
 
     async def _drop(self) -> None:
         self._dropped += 1

@@ -6,9 +6,9 @@ import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from flygate.gate import Head, read_head
+from flygate.gate import Head
 from flygate.web.answers.files import start_of_path
-from flygate.web.answers.questions import FAILED, TIMEOUT, Question, Reply
+from flygate.web.answers.questions import FAILED, REFUSED, TIMEOUT, Question, Reply
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Message, Scope
@@ -29,12 +29,14 @@ class AsgiQuestions:
         """`scope` is the visitor's. `on_reply` is called once, with None if the app takes too long."""
         if not (loop := running_loop()):
             return on_reply(None)
-        asking = _Asking(on_reply).run(self._app, self._scope_for(scope, question))
+        asking = _Asking(question, on_reply).run(self._app, self._scope_for(scope, question))
         task = loop.create_task(asking, context=contextvars.Context())  # The visitor's may hold their user.
         self._tasks.add(task)
         return task.add_done_callback(self._tasks.discard)
 
     async def ask(self, scope: "Scope", question: Question) -> Reply | None:
+        if getattr(scope.get("user"), "is_authenticated", False) is True:  # By a layer outside the gate.
+            return REFUSED
         if not running_loop():
             return None
         replies: asyncio.Queue[Reply | None] = asyncio.Queue()
@@ -43,7 +45,10 @@ class AsgiQuestions:
 
     def _scope_for(self, scope: "Scope", question: Question) -> "Scope":
         state = scope.get("state", {}) if self.lifespan_state is None else self.lifespan_state
-        return {name: scope[name] for name in _OF_THE_SERVER if name in scope} | {
+        own = {name: scope[name] for name in _OF_THE_SERVER if name in scope}
+        if question.page:
+            own |= {"path": question.page, "raw_path": question.page.encode()}
+        return own | {
             "type": "http",
             "method": "GET",
             "scheme": "https" if scope.get("scheme") in ("https", "wss") else "http",
@@ -56,7 +61,8 @@ class AsgiQuestions:
 class _Asking:
     """Plays the server, and hangs up once it has enough."""
 
-    def __init__(self, on_reply: Callable[[Reply | None], None]) -> None:
+    def __init__(self, question: Question, on_reply: Callable[[Reply | None], None]) -> None:
+        self._question = question
         self._on_reply = on_reply
         self._head: Head | None = None
         self._start = b""
@@ -93,7 +99,7 @@ class _Asking:
             if message.get("more_body"):
                 raise ConnectionResetError("flygate has read enough")
         elif message["type"] == "http.response.start":
-            self._head = read_head(message["status"], message.get("headers") or ())
+            self._head = self._question.read_head(message["status"], message.get("headers") or ())
         elif self._head:
             wanted = self._head.wanted - len(self._start)
             is_path = message["type"] == "http.response.pathsend"

@@ -1,14 +1,17 @@
 """Who may have an answer that is more than ordinary, and what the owner is told."""
 
 import enum
+import functools
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from cachetools import TTLCache
 
 from flygate.gate import Content, Grade, Head, Reason, Verdict
 from flygate.web.answers import questions
-from flygate.web.answers.questions import Reply
+from flygate.web.answers.front_door import FrontDoor
+from flygate.web.answers.questions import Question, Reply
 from flygate.web.exchange import header
 
 if TYPE_CHECKING:
@@ -25,6 +28,7 @@ class Ruling(enum.Enum):
     SERVE_AND_REPORT = enum.auto()
     SERVE_AND_ASK = enum.auto()  # Whether a stranger would get it too. The reply only decides on the report.
     ASK = enum.auto()  # The same, before it is served.
+    SERVE_AND_SEEK_LINK = enum.auto()  # On the referring page, as a stranger gets that.
     WITHHOLD = enum.auto()
     WITHHOLD_AND_REPORT = enum.auto()
 
@@ -36,13 +40,16 @@ class Disclosure:
         self._gate = gate
         self._inspector = gate.inspector
         self._asks_app = asks_app
+        self.front_door = FrontDoor()
         self._lock = threading.Lock()
         self._harmless: TTLCache[int, bool] = TTLCache(MAX_HARMLESS, HARMLESS_FOR)
 
     def rule(self, verdict: Verdict, head: Head, content: Content, is_seen_whole: bool) -> Ruling:
         is_harmless = content.grade is Grade.ORDINARY and not verdict.html_only
-        if is_harmless or self._is_entitled(verdict, head, content):
+        if is_harmless or self._is_entitled(verdict):
             return Ruling.SERVE
+        if verdict.invited and not verdict.denied:
+            return self._rule_on_invited(verdict, head, content)
         if content.grade is Grade.SECRET:
             # The answer to a write is mostly made for its caller, but some apps give a file for any method.
             is_honest_write = verdict.method != "GET" and not verdict.caught
@@ -81,13 +88,16 @@ class Disclosure:
             return False
         if inspector.asking.is_used_up(verdict.time):
             return False
-        return inspector.is_worth_asking_for(verdict.pattern) and self.takes_turn(verdict)
+        return inspector.is_worth_asking_for(verdict.pattern) and self._takes_turn(verdict)
 
-    def takes_turn(self, verdict: Verdict) -> bool:
-        """Whether the gate may now ask for this path, only to report it."""
-        path = verdict.target.partition("?")[0]
-        host = header(verdict.headers, b"host").lower()
-        return self._asks_app and self._inspector.asking.take(host, path, verdict.time)
+    def follow_up(self, verdict: Verdict, ruling: Ruling) -> tuple[Question, Callable[[Reply | None], None]] | None:
+        """A question whose reply changes nothing for this visitor, and what takes that reply."""
+        if ruling is Ruling.SERVE_AND_ASK and self._takes_turn(verdict):
+            return questions.plain(verdict), functools.partial(self.note_reply, verdict)
+        question = questions.referring_page(verdict) if ruling is Ruling.SERVE_AND_SEEK_LINK else None
+        if question and self._takes_turn(verdict, question.page):
+            return question, functools.partial(self._note_page, verdict, question.page)
+        return None
 
     def note_reply(self, verdict: Verdict, reply: Reply | None) -> None:
         """To a question that only decides on the report."""
@@ -101,17 +111,33 @@ class Disclosure:
             self._gate.audit(verdict, reply.head.status, reply.head.length, grade=content.grade)
             inspector.report(verdict, content, served=int(not verdict.enforced), stopped=int(verdict.enforced))
 
-    def _is_entitled(self, verdict: Verdict, head: Head, content: Content) -> bool:
-        if verdict.reason in _BY_OPTION or self._is_rewarded(verdict):
+    def _takes_turn(self, verdict: Verdict, page: str = "") -> bool:
+        path = verdict.target.partition("?")[0]
+        place = header(verdict.headers, b"host").lower() + page.encode()
+        return self._asks_app and self._inspector.asking.take(place, path, verdict.time)
+
+    def _note_page(self, verdict: Verdict, page: str, reply: Reply | None) -> None:
+        if reply and self._inspector.links_to(reply.start, page, verdict.target):
+            self._inspector.note_link(verdict)
+
+    def _is_entitled(self, verdict: Verdict) -> bool:
+        if verdict.reason in _BY_OPTION or self._is_rewarded(verdict) or self.front_door.has_let_in(verdict):
             return True
-        if verdict.denied:  # In shadow mode.
-            return self._inspector.is_linked(verdict)
-        if not verdict.invited:
-            return not verdict.caught and self._inspector.is_linked(verdict)
-        is_offered_to_all = verdict.followed and not verdict.signed_in and not head.is_private
-        if is_offered_to_all and content.grade > Grade.ORDINARY:
-            self._inspector.note_link(verdict, content)
-        return True
+        may_follow_others = verdict.denied or not (verdict.caught or verdict.followed)  # Denied in shadow mode.
+        return may_follow_others and self._inspector.is_linked(verdict)
+
+    def _rule_on_invited(self, verdict: Verdict, head: Head, content: Content) -> Ruling:
+        """A link that a stranger follows opens its file to others. Any other link must be found on a public page."""
+        if not verdict.followed:
+            is_doubted = questions.has_token(verdict) and self._inspector.is_guessable(verdict, content)
+            return Ruling.ASK if is_doubted else Ruling.SERVE
+        if content.grade <= Grade.ORDINARY:
+            return Ruling.SERVE
+        is_secret_at_top = content.grade is Grade.SECRET and verdict.pattern.count("/") == 1
+        if verdict.signed_in or head.is_private or is_secret_at_top:
+            return Ruling.SERVE_AND_SEEK_LINK
+        self._inspector.note_link(verdict)
+        return Ruling.SERVE
 
     def _is_rewarded(self, verdict: Verdict) -> bool:
         """A robot's reward does not count, since anyone can send its name."""

@@ -84,7 +84,7 @@ class Inspection(msgspec.Struct):
 
     @property
     def is_worth_waiting_for(self) -> bool:
-        return self.tools.gate.inspector.is_worth_waiting_for(self.head, self.verdict.pattern)
+        return self.tools.gate.inspector.is_worth_waiting_for(self.head, self.verdict.pattern, self.start)
 
     def decide(self) -> Ruling:
         """Grade what has come, and tell the gate. After ASK, that is left to `take_reply`."""

@@ -3,10 +3,13 @@
 import re
 from typing import NamedTuple
 
-from flygate.gate import Head, Verdict, read_head
+import msgspec
+
+from flygate.gate import Head, Headers, Verdict, read_head
 from flygate.web.exchange import header
 
 TIMEOUT = 3.0  # Seconds. An app refuses a stranger, or begins a file, far sooner.
+MAX_PAGE = 512 * 1024  # Bytes of a page in which a link is looked for.
 USER_AGENT = b"flygate (checks whether this file is served)"
 
 # Without these, an app behind a proxy may redirect to HTTPS, which would pass for a refusal.
@@ -15,15 +18,19 @@ _OF_THE_ROUTE = frozenset(
     b"x-forwarded-scheme x-forwarded-ssl x-real-ip".split()
 )
 _NO_CREDENTIALS = _OF_THE_ROUTE | {b"accept", b"accept-language", b"user-agent", b"x-requested-with"}
-_CREDENTIAL = re.compile(r"[^=]{0,40}(?:token|key|auth|pass|secret|sig|session)[^=]{0,40}=.", re.IGNORECASE)
+_CREDENTIAL = re.compile(r"[^=]{0,40}(?:token|key|auth|pass|secret|sig|session|hmac|code)[^=]{0,40}=.", re.IGNORECASE)
+_PATH_IN_URL = re.compile(rb"https?://[^/?#]*+([\w/.~@+-]++)(?:[?#]|$)")
 _TOO_BUSY = frozenset({408, 429, 502, 503, 504})
 
 
 class Question(NamedTuple):
-    """What is sent with the visitor's path."""
-
     query: str
     headers: list[tuple[bytes, bytes]]
+    page: str = ""  # The whole path of a page to read, in place of the visitor's own path.
+
+    def read_head(self, status: int, headers: Headers) -> Head:
+        head = read_head(status, headers)
+        return msgspec.structs.replace(head, wanted=MAX_PAGE) if self.page and head.wanted else head
 
 
 class Reply(NamedTuple):
@@ -36,6 +43,7 @@ class Reply(NamedTuple):
 
 
 FAILED = Reply(read_head(500, ()))  # The app raised an error, as many do for a visitor without a session.
+REFUSED = Reply(read_head(401, ()))
 
 
 def plain(verdict: Verdict) -> Question:
@@ -48,6 +56,12 @@ def plain(verdict: Verdict) -> Question:
     return Question("", headers)
 
 
+def referring_page(verdict: Verdict) -> Question | None:
+    """The page on which the visitor found the link, as a stranger would ask for it."""
+    found = _PATH_IN_URL.match(header(verdict.headers, b"referer"))
+    return plain(verdict)._replace(page=found[1].decode()) if found else None
+
+
 def without_credentials(verdict: Verdict) -> Question:
     """Any header that we do not know may be one. The rest of the query stays, since it may choose the file."""
     headers = [(name.lower(), value) for name, value in verdict.headers if name.lower() in _NO_CREDENTIALS]
@@ -55,7 +69,11 @@ def without_credentials(verdict: Verdict) -> Question:
 
 
 def has_credentials(verdict: Verdict) -> bool:
-    return verdict.signed_in or any(map(_CREDENTIAL.match, _parameters(verdict)))
+    return verdict.signed_in or has_token(verdict)
+
+
+def has_token(verdict: Verdict) -> bool:
+    return any(map(_CREDENTIAL.match, _parameters(verdict)))
 
 
 def says_nothing(reply: Reply) -> bool:

@@ -138,8 +138,9 @@ class WsgiAnswer:
         disclosure = inspection.tools.disclosure
         if ruling is Ruling.ASK:
             inspection.take_reply(ask(self._guard.app, self._environ, questions.without_credentials(verdict)))
-        elif ruling is Ruling.SERVE_AND_ASK and disclosure.takes_turn(verdict):
-            disclosure.note_reply(verdict, ask(self._guard.app, self._environ, questions.plain(verdict)))
+        elif follow_up := disclosure.follow_up(verdict, ruling):
+            question, on_reply = follow_up
+            on_reply(ask(self._guard.app, self._environ, question))
 
 
 def _add_all(inspection: Inspection, pieces: Sequence[bytes]) -> None:

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
-from flygate.gate import Head, read_head
-from flygate.web.answers.questions import FAILED, TIMEOUT, Question, Reply
+from flygate.gate import Head
+from flygate.web.answers.questions import FAILED, REFUSED, TIMEOUT, Question, Reply
 from flygate.web.wsgi_request import as_pairs
 
 logger = logging.getLogger("flygate")
@@ -24,11 +24,11 @@ def ask(app: WSGIApplication, environ: WSGIEnvironment, question: Question) -> R
     It runs in a new thread, since this one's locals may hold the visitor's user and an open database cursor.
     """
     if environ.get("REMOTE_USER"):  # The server has checked their password, and would let no stranger this far.
-        return Reply(read_head(401, ()))
+        return REFUSED
     replies: queue.SimpleQueue[Reply] = queue.SimpleQueue()
     arguments = (app, _environ_for(environ, question), replies.put)
     try:
-        threading.Thread(target=_Asking().run, args=arguments, name="flygate-question", daemon=True).start()
+        threading.Thread(target=_Asking(question).run, args=arguments, name="flygate-question", daemon=True).start()
         return replies.get(timeout=TIMEOUT)
     except (RuntimeError, queue.Empty):  # The first says that no more threads can be had.
         return None
@@ -41,9 +41,11 @@ def _environ_for(environ: WSGIEnvironment, question: Question) -> WSGIEnvironmen
         for name, value in environ.items()
         if name.startswith(("wsgi.", "flygate.")) or not ("." in name or name.startswith(_OF_THE_VISITOR))
     }
+    if question.page:
+        own["PATH_INFO"] = question.page.removeprefix(own.get("SCRIPT_NAME", ""))
     for name in ("RAW_URI", "REQUEST_URI"):
         if name in own:
-            own[name] = f"{own[name].partition('?')[0]}?{question.query}".removesuffix("?")
+            own[name] = f"{question.page or own[name].partition('?')[0]}?{question.query}".removesuffix("?")
     for header, value in question.headers:
         own[f"HTTP_{header.decode().upper().replace('-', '_')}"] = value.decode("latin-1")
     own.pop("wsgi.file_wrapper", None)  # uWSGI's would send the file to the visitor.
@@ -57,7 +59,8 @@ def _environ_for(environ: WSGIEnvironment, question: Question) -> WSGIEnvironmen
 class _Asking:
     """Plays the server, and hangs up once it has enough."""
 
-    def __init__(self) -> None:
+    def __init__(self, question: Question) -> None:
+        self._question = question
         self._head: Head | None = None
         self._start = b""
 
@@ -80,7 +83,7 @@ class _Asking:
         return self._head is not None and len(self._start) == self._head.wanted
 
     def _start_response(self, status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Callable[..., None]:
-        self._head = read_head(int(status[:3]), as_pairs(headers))
+        self._head = self._question.read_head(int(status[:3]), as_pairs(headers))
         return self._write
 
     def _write(self, piece: bytes) -> None:

@@ -58,6 +58,7 @@ KEY = armour("RSA PRIVATE KEY")
 DOTENV = f"APP_ENV=production\nDB_HOST=db\nDB_PASSWORD={PASSWORD}\n"
 DUMP = "--\n-- PostgreSQL database dump\n--\n\n" + f"INSERT INTO people VALUES (1, '{PASSWORD}');\n" * 300
 LOG = "2026-06-01 10:00:00,123 ERROR shop.cart: no such item\n" * 20
+SQLITE = b"SQLite format 3\0" + bytes(200)
 BCRYPT = "$2y$10$" + "aB3dE6gH9jK2mN5pQ8sT1v" * 2 + "W4yZ7bC0e"
 
 SECRET = {
@@ -109,6 +110,15 @@ SECRET = {
     "/cache.bin": b"REDIS0011" + rng.randbytes(200),
     "/heapdump": b"JAVA PROFILE 1.0.2\0" + rng.randbytes(200),
     "/i.php": page("phpinfo()"),
+    "/server.js": f"import mysql from 'mysql';\nmysql.connect({{ user: 'shop', password: '{PASSWORD}' }});\n",
+    "/connect.inc": f"<?php\n$link = mysqli_connect('localhost', 'shop', '{PASSWORD}', 'shop');\n",
+    "/db.inc": f"<?php\n$pdo = new PDO('mysql:host=db;dbname=shop', 'shop', '{PASSWORD}');\n",
+    "/nightly.sh": f"#!/bin/sh\nmysqldump -u root -p{PASSWORD} shop > shop.sql\n",
+    "/keys.csv": f"Access key ID,Secret access key\nAKIA{'Q7RK' * 4},{noise()}\n",
+    "/out.txt": "mysqldump: [Warning] A password was given.\n-- MySQL dump 10.13\n",
+    "/vars.txt": f'declare -x DB_PASSWORD="{PASSWORD}"\n',
+    "/app.json": json.dumps({"Default": f"Server=db; Persist Security Info=True; Password={PASSWORD}"}),
+    "/backups/shop-1.2.zip": zipped(**{"shop.sql": DUMP}),
     "/passwd": "root:x:0:0:root:/root:/bin/bash\n",
 }
 REVEALING = {
@@ -153,5 +163,20 @@ ORDINARY = {
     "/sitemap.xml.gz": gzip.compress(b"<urlset></urlset>"),
     "/pub/": page("Index of /pub"),
     "/changelog.txt": "2026-06-01 10:00 Mended the basket\n",
+    "/assets/nl.json": json.dumps({"smtp": {"password": "Wachtwoord"}, "DB_PASSWORD": "2FA-Code"}),
+    "/strings/pl.json": json.dumps({"user": "Login", "password": "Hasło", "newPassword": "Powtórz"}),
+    "/js/settings.js": "const DB_PASSWORD = '#db-pass1';\nconst fields = { password: 'input[type=password]' };\n",
+    "/api/settings": json.dumps({"ldap": True, "password": "disabled", "forgot_password": "mailto:it@shop.example"}),
+    "/package.json": json.dumps({"author": "Ann", "dependencies": {"make-password": "1.7.1-rc.2", "pwd": ">=1.0"}}),
+    "/events.json": json.dumps([{"title": "Tea", "password": PASSWORD}, {"pass": "Stelvio-2757m"}]),
+    "/api/guest": json.dumps({"jwt": noise(), "secret": noise()}),
+    "/api/questions/7": json.dumps({"body": f"Why does my hash '{BCRYPT}' fail?"}),
+    "/search_index.json": json.dumps({"text": f"Set it to {{ 'DB_PASSWORD': '{PASSWORD}' }} and restart"}),
+    "/app.js.map": json.dumps({"sourcesContent": [f"const demo = {{ user: 'ann', password: '{PASSWORD}' }};\n"]}),
+    "/get/compose.yml": "services:\n  db:\n    image: postgres\n    environment:\n      DB_PASSWORD: postgres\n",
+    "/get.sh": f"#!/bin/sh\nGPG_KEY={rng.randbytes(20).hex()}\n",
+    "/el9/repodata/primary.sqlite.xz": lzma.compress(SQLITE),
+    "/maps/city.mbtiles": SQLITE,
+    "/packages/geo-1.2.0-py3-none-any.whl": zipped(**{"geo/places.db": SQLITE}),
     "/health": json.dumps({"status": "UP"}),
 }

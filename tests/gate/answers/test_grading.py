@@ -41,6 +41,18 @@ def test_a_files_date_alone_makes_no_leak(path, body):
 
 
 @pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        (b"video/mp2t", files.SECRET["/config.js"]),
+        (b"text/html", f"<pre>Array\n(\n[DB_PASSWORD] => {files.PASSWORD}\n"),
+    ],
+    ids=["TypeScript", "print_r"],
+)
+def test_a_misleading_type_hides_nothing(kind, body):
+    assert graded("/notes.ts", body, (b"content-type", kind)).grade is Grade.SECRET
+
+
+@pytest.mark.parametrize(
     ("coding", "pack"),
     [("gzip", gzip.compress), ("deflate", zlib.compress), ("br", brotli.compress), ("zstd", zstd.compress)],
 )

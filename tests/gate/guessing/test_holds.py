@@ -339,3 +339,19 @@ def test_a_guesser_is_listed_only_away_from_readers(site):
         site.get(page, size=1000 * size, agent=COLLEAGUE)
     assert passed(site.post() for _ in range(200)) < 20
     assert not site.gate.listed_addresses(site.now)
+
+
+def test_behind_a_proxy_that_is_not_trusted_a_guesser_gets_nobody_else_held(site):
+    def post(visitors):
+        return site.post(address="127.0.0.1", headers=[(b"x-forwarded-for", visitors.encode())])
+
+    assert passed(post(f"192.0.2.{number}, {ADDRESS}") for number in range(40)) == 20
+    assert passed(post("198.51.100.7") for _ in range(6)) == 6
+
+
+def test_a_server_that_signs_its_users_in_is_not_held_for_their_mistakes(site):
+    assert passed(site.post("/auth/login", status, 90, agent=PROGRAM) for status in [401, 201, 201] * 30) == 90
+
+
+def test_refusals_of_signed_calls_are_no_guesses(site):
+    assert passed(site.call(b"AWS4-HMAC-SHA256 Credential=ada, Signature=%d" % n, 403) for n in range(30)) == 30

@@ -17,6 +17,7 @@ class File(NamedTuple):
     is_private: bool = False  # Only for `SESSION`.
     piece: int = 8192
     has_length: bool = True
+    needs: str = ""  # In the query.
 
 
 class Request(NamedTuple):
@@ -29,13 +30,13 @@ class Request(NamedTuple):
 class Site:
     """`requests` are those that reached the app."""
 
-    def __init__(self, interface, files, gate=None, **options):
+    def __init__(self, interface, files, gate=None, readers=3, **options):
         self.files = {path: file if isinstance(file, File) else File(file.encode()) for path, file in files.items()}
         self.requests = []
         self.gate = gate or new_gate()
         self.app = interface(self._asgi if interface is FlyGate else self._wsgi, gate=self.gate, **options)
         self._addresses = (f"198.51.100.{number}" for number in itertools.count(1))
-        for _ in range(3):
+        for _ in range(readers):
             self.reader()
         self.requests.clear()
 
@@ -67,7 +68,8 @@ class Site:
         if not file:
             status, kind, body = content(request.path if request.path in READ else "/missing")
             return status, [("content-type", kind)], [body]
-        if file.is_private and request.headers.get("cookie") != SESSION["cookie"]:
+        lacks_session = file.is_private and request.headers.get("cookie") != SESSION["cookie"]
+        if lacks_session or file.needs not in request.query:
             return 401, [], [b"Sign in"]
         status = 200
         body = file.body

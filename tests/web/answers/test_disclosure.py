@@ -12,6 +12,8 @@ from tests.web.calls import each_interface, new_gate
 pytestmark = each_interface
 
 FROM_A_PAGE = {"referer": "http://shop.example/posts/figs"}
+BASIC = {"authorization": "Basic YW5uOmZpZ3M="}
+TOKEN = "Xk29dPq7LmZ3vBn8Qw4r"
 
 
 @pytest.mark.parametrize(
@@ -93,6 +95,58 @@ def test_the_owners_own_link_opens_a_secret_to_nobody_else(interface):
     site = Site(interface, {"/files/export": DUMP})
     assert site.get("/files/export", **FROM_A_PAGE, **SESSION).status == 200
     assert site.get("/files/export").status == 403
+
+
+@pytest.mark.parametrize("path", ["/files/sample", "/sample"])
+@pytest.mark.parametrize(
+    ("link", "is_private", "status"),
+    [("..{}", False, 200), ("..{}", True, 403), ("/login?next={}", False, 403), ("/old{}", False, 403)],
+)
+def test_a_link_followed_with_cookies_opens_a_file_if_strangers_see_that_link(
+    interface, path, link, is_private, status
+):
+    lesson = page("Joins", "." * 20_000 + f'<a href="{link.format(path)}">Sample</a>')
+    site = Site(interface, {"/posts/joins": File(lesson.encode(), is_private=is_private), path: DUMP})
+    reader = site.reader()
+    site.get("/posts/joins", reader, **SESSION)
+    for _ in range(2):
+        assert site.get(path, reader, referer="http://shop.example/posts/joins", **SESSION).status == 200
+    assert len(site.asked_for("/posts/joins")) == 2
+    assert site.get(path, "192.0.2.7", user_agent="curl/8.5.0").status == status
+    assert bool(site.exposures()) == (status == 403)
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "is_known"),
+    [("/notes.txt", DOTENV, False), ("/tools/about", page("phpinfo()"), False), ("/files/export", DUMP, True)],
+    ids=["at the top", "never signed", "already reported"],
+)
+def test_a_made_up_signature_opens_no_file_that_scanners_find(interface, path, body, is_known):
+    site = Site(interface, {path: body})
+    if is_known:
+        site.get(path)
+    assert site.get(f"{path}?sig={TOKEN}").status == 403
+    assert site.exposures() == [(path, "secret", 0, 1 + is_known)]
+
+
+@pytest.mark.parametrize("target", ["/files/export?sig=", "/export.txt?expires=600&sig=", "/mine.txt?hmac="])
+def test_a_signed_link_passes_whether_the_app_or_a_cdn_checks_it(interface, target):
+    site = Site(interface, {"/files/export": DUMP, "/export.txt": DUMP, "/mine.txt": File(DUMP.encode(), needs=TOKEN)})
+    assert (site.get(target + TOKEN).status, site.exposures()) == (200, [])
+
+
+@pytest.mark.parametrize(("strangers_page", "status"), [("/health", 200), ("/", 403), ("/export", 403)])
+def test_a_password_counts_where_no_stranger_gets_as_far_as_the_gate(interface, strangers_page, status):
+    site = Site(interface, {"/export": DUMP}, readers=0)
+    site.get(strangers_page, "10.0.0.9")
+    for path in "/", "/about":
+        site.get(path, "192.0.2.7", **BASIC)
+    assert site.get("/export", "192.0.2.7", **BASIC).status == status
+    assert bool(site.exposures()) == (status == 403)
+
+
+def test_a_new_workers_first_password_proves_nothing(interface):
+    assert Site(interface, {"/export": DUMP}, readers=0).get("/export", "192.0.2.7", **BASIC).status == 403
 
 
 @pytest.mark.parametrize("piece", [10, 8192])

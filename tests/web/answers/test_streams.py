@@ -9,6 +9,7 @@ from wsgiref.util import FileWrapper
 
 import pytest
 import werkzeug
+from starlette.authentication import SimpleUser, UnauthenticatedUser
 
 from flygate import FlyGate, FlyGateWSGI
 from tests.gate.answers.files import DOTENV, DUMP
@@ -178,6 +179,25 @@ def test_a_wsgi_stream_breaks_off_if_it_turns_secret():
     assert next(pieces) == b"one\n"
     with pytest.raises(ConnectionAbortedError):
         next(pieces)
+
+
+@pytest.mark.parametrize("first", [b"Table 1 of 9\n", b"<h1>Products</h1>"])
+def test_a_wsgi_stream_at_a_dumps_address_is_not_held_up(first):
+    def app(environ, start_response):
+        start_response("200 OK", [])
+        yield first
+        pytest.fail("the gate has waited for more")
+
+    assert next(iter(guarded(FlyGateWSGI, app)(environ_for("/export/progress"), lambda *_: print))) == first
+
+
+@pytest.mark.parametrize(("user", "status"), [(SimpleUser("ann"), 200), (UnauthenticatedUser(), 403)])
+def test_a_user_whom_an_outer_middleware_has_signed_in_counts(user, status):
+    async def app(scope, receive, send):
+        await send(start())
+        await send(piece(DUMP.encode(), more_body=False))
+
+    assert messages(app, headers=COOKIE, user=user)[0]["status"] == status
 
 
 def test_a_password_that_the_wsgi_server_has_checked_counts():
