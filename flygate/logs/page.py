@@ -1,10 +1,11 @@
 """A replay's report as one web page, with no scripts and nothing to fetch."""
 
+import functools
 import math
 from datetime import UTC, datetime
 from importlib.resources import files
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 
 from flygate.logs import report as words
@@ -19,10 +20,14 @@ WEEKS = [7 * DAY << doubling for doubling in range(14)]
 TICK_SECONDS = (60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, DAY, 2 * DAY, 4 * DAY, *WEEKS)
 
 
-def render(report: Report) -> str:
+@functools.cache
+def _template() -> Template:
     environment = Environment(autoescape=True, finalize=shown, undefined=StrictUndefined, trim_blocks=True)
-    template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
-    return template.render(
+    return environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
+
+
+def render(report: Report) -> str:
+    return _template().render(
         report=report, words=words, max_rows=MAX_ROWS, chart=chart(report) if report["timeline"] else None
     )
 
