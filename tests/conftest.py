@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -6,8 +7,23 @@ from hypothesis import settings
 from tests.name_server import NameServer
 from tests.servers import need
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings"]
-
+UNWANTED_FEATURES = [
+    # Chromium would draw its own toolbar for each new window, which doubles a page's CPU time.
+    *"InitialWebUI PreloadTopChromeWebUI WebUIOmniboxAimPopup WebUIOmniboxPopup WebUIReloadButton".split(),
+    "SpareRendererForSitePerProcess",
+    # This list replaces Playwright's. These of it ask other hosts, or disturb its control of a page.
+    *"AimEnabled LensOverlay MediaRouter NetworkTimeServiceQuerying OptimizationHints PreconnectToSearch".split(),
+    *"AvoidUnnecessaryBeforeUnloadCheckSync AvoidCorsURLLoaderRestartOnRedirect DestroyProfileOnBrowserClose".split(),
+    *"HttpsUpgrades HttpsFirstBalancedModeAutoEnable PaintHolding ThirdPartyStoragePartitioning Translate".split(),
+]
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    f"--disable-features={','.join(UNWANTED_FEATURES)}",
+    "--disable-gpu",
+    "--disable-sync",
+    "--no-pings",
+]
 MAX_WORKERS = 8
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -22,7 +38,12 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 def pytest_xdist_auto_num_workers():
     """More than there are cores, since many tests wait for a server."""
-    return min(2 * (os.cpu_count() or 1), MAX_WORKERS)
+    return min((os.cpu_count() or 1) + 1, MAX_WORKERS)
+
+
+def pytest_collection_finish():
+    """Otherwise each full collection of garbage walks every library that any test has imported."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")

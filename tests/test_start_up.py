@@ -62,10 +62,27 @@ print(len(whiffs_of("/a.php")), Novelty().meet("/a.php", "", 0.0))
 
 
 def test_of_workers_that_start_together_with_a_cold_cache_one_compiles_each_kernel(tmp_path):
+    """With the smaller kernels, since all take their turns in the same way."""
+    program = """
+from flygate.gate.request import ids, innate
+from flygate.gate.request.whiffs import whiffs_of
+from flygate.gate.scoring.novelty import Novelty
+from flygate.gate.site import visitors
+print(len(whiffs_of("/a.php")), Novelty().meet("/a.php", "", 0.0))
+"""
     with ThreadPoolExecutor(3) as pool:
         settings = {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_DEBUG_CACHE": "1"}
-        results = list(pool.map(lambda _: run(SERVES, **settings), range(3)))
-    assert [result.stdout.split()[-2:] for result in results] == [["lookalike", "0"]] * 3, results
+        results = list(pool.map(lambda _: run(program, **settings), range(3)))
+    assert [result.stdout.split()[-2:] for result in results] == [["3", "1.0"]] * 3, results
     saved = re.findall("data saved to (.*)", "".join(result.stdout for result in results))
     assert len(saved) == len(set(saved)) > 5
-    assert "data saved" not in run(SERVES, **settings).stdout
+    assert "data saved" not in run(program, **settings).stdout
+
+
+def test_a_later_start_loads_every_kernel_from_the_cache():
+    run(SERVES)
+    result = run(SERVES, NUMBA_DEBUG_CACHE="1")
+    assert result.stdout.split()[-2:] == ["lookalike", "0"], result.stderr
+    assert result.stdout.count("data loaded") > 5
+    assert "data saved" not in result.stdout
+    assert "Cannot cache" not in result.stderr
