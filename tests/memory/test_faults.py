@@ -9,6 +9,7 @@ import pytest
 
 from flygate import FlyGate
 from flygate.errors import StorageError
+from flygate.memory.ledger import Entry
 from server.demo_blog import blog
 from tests.gate.site import DAY
 from tests.memory.storages import FAULTS
@@ -200,12 +201,15 @@ def test_a_new_worker_does_not_take_in_what_the_others_have_let_fade(worker, clo
     assert state(worker()) == state(gate)
 
 
-def test_a_page_that_is_read_all_the_time_is_stored_weekly_and_stays_known_to_new_workers(store, worker, clock):
+@pytest.mark.parametrize(("other_pages", "expected"), [(0, [15]), (40_000, [4, 5])])
+def test_only_a_large_site_stores_a_page_less_often_than_it_renews_it(store, worker, clock, other_pages, expected):
+    store.write([Entry("page", f"/archive/{number}", time.time()) for number in range(other_pages)])
     gate = worker()
     times_stored = set()
     for day in range(0, 45, 3):
         clock(day)
         live_a_little(gate)
         times_stored |= {entry.value for entry in store.scan("page", 99) if entry.key == "/posts/one"}
-        assert knows(worker(), "/posts/one")
-    assert len(times_stored) == 5
+    assert len(times_stored) in expected
+    clock(42 + 14)
+    assert knows(worker(), "/posts/one")

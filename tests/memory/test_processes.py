@@ -80,6 +80,9 @@ def test_two_workers_list_an_address_for_bouncers_until_either_has_a_reader_ther
     with servers.running(command, port, env=settings, cwd=Path(__file__).parents[2]):
         first, second = workers = to_each_worker(port, request).values()
 
+        for each in workers:
+            del each.headers["authorization"]  # Whoever sends credentials may be the owner of those files.
+
         def streams(part):
             answers = (each.get("/_flygate/v1/decisions/stream", headers={"x-api-key": key}).json() for each in workers)
             return [[decision["value"] for decision in answer[part] or ()] for answer in answers]

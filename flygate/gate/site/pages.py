@@ -50,6 +50,8 @@ def add_page(
         teaches = 0.0
     marks |= before | (TAUGHT if teaches else 0)
     has_changed = marks != before or now - page.page_time > tuning.RENEW_AFTER
+    is_only_renewed = marks == before and marks & KNOWN != 0
+    is_news = has_changed and not (is_only_renewed and _is_in_same_period(site, page, now))
     page.marks = marks
     if has_changed:
         page.page_time = seconds(now)
@@ -60,7 +62,15 @@ def add_page(
     probe = find_probe(site, keys.page, now)
     if probe.time and marks & (SERVED | KNOWN):
         probe.refused_at = probe.refusals = 0
-    return has_changed
+    return is_news
+
+
+@step
+def _is_in_same_period(site: Tables, page: Name, now: float) -> bool:
+    """A known page is stored once in each. They begin at another time for each page, so that the work is spread."""
+    period = min(site.buckets * tuning.STORING_PERIOD_A_BUCKET, tuning.LONGEST_STORING_PERIOD)
+    offset = page.key % period
+    return (seconds(now) + offset) // period == (page.page_time + offset) // period
 
 
 @step

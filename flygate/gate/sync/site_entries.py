@@ -19,7 +19,7 @@ from flygate.gate.site.kernels import ADD_PAGE, ADD_PROBE, RETRACT_PAGE, restore
 from flygate.gate.site.keys import MAX_DEPTH, Keys
 from flygate.gate.site.site import Site
 from flygate.gate.site.tables import INCIDENTAL, KNOWN, LAST_SECOND, LEAKS, MAX_COUNT, SERVED, SHARED, TAUGHT
-from flygate.gate.tuning import DAY, PAGE_DAYS, PROBE_DAYS, STORE_PAGE_AGAIN_AFTER, UNPROVEN
+from flygate.gate.tuning import DAY, PAGE_DAYS, PROBE_DAYS, UNPROVEN
 from flygate.masking import mask_path
 from flygate.memory.ledger import LIMITS, Entry
 
@@ -98,26 +98,15 @@ class SiteEntries:
     def _page(self, pattern: str, clock: float, now: float) -> Entry | None:
         state: Any = self._site.look_up(pattern, clock).item()
         (page, *kinds, depth, trees), marks, asker, innocents, scanners, size, *_ = state
-        is_plain = marks & (_PLAIN_PAGE | LEAKS) == _PLAIN_PAGE
-        stored = self._held["page"].get(pattern)
-        if is_plain and stored and self._is_current(stored, page, now):
-            return None
-        may_be_stored = stored or mask_path(pattern) == pattern
+        may_be_stored = pattern in self._held["page"] or mask_path(pattern) == pattern
         if not marks or not may_be_stored:
             return None
-        if is_plain:
+        if marks & (_PLAIN_PAGE | LEAKS) == _PLAIN_PAGE:
             return Entry("page" + self._suffix, pattern, now, _end(now, PAGE_DAYS))
         keys = _as_hex([*kinds, *trees[:depth]])
         sighting = Sighting(now, marks, asker, innocents, scanners, size, keys, pattern if marks & SHARED else None)
         value = list(msgspec.structs.astuple(sighting))
         return Entry("sighting" + self._suffix, _as_hex([page]), value, _end(now, PAGE_DAYS))
-
-    def _is_current(self, stored: Entry, page_key: int, now: float) -> bool:
-        """Whether a page's entry is recent, and no later sighting says otherwise."""
-        if not 0 <= now - stored.value < STORE_PAGE_AGAIN_AFTER:
-            return False
-        sighting = self._held["sighting"].get(_as_hex([page_key]))
-        return sighting is None or msgspec.convert(sighting.value, Sighting).time < stored.value
 
     def _apply_sighting(self, key: str, sighting: Sighting) -> None:
         numbers = np.frombuffer(bytes.fromhex(key + sighting.keys), "<i8").tolist()
