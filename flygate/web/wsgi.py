@@ -6,6 +6,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flygate.gate import MAX_USER_AGENT, Verdict
 from flygate.web.answers import questions
+from flygate.web.answers.inspection import Inspection
 from flygate.web.answers.wsgi import WsgiAnswer
 from flygate.web.answers.wsgi_questions import ask
 from flygate.web.denial import CONTINUE_PATH
@@ -44,7 +45,7 @@ class FlyGateWSGI(Guard[WSGIApplication]):
         if verdict.html_only or (verdict.instructive and gate.sees_responses):
             if self._front_door.may_be_locked:
                 self._front_door.note(verdict)
-            return WsgiAnswer(self, environ, start_response).run(environ)
+            return WsgiAnswer(Inspection(self.tools, verdict), self, environ.copy(), start_response).run(environ)
         return self.app(environ, start_response)
 
     def _judge(self, gate: "Gate", path: str, environ: WSGIEnvironment) -> Verdict:

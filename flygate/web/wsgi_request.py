@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from starlette.types import ASGIApp, Message
 
 CHUNK = 65_536
+MAX_LAYOUTS = 128  # Of an environ's keys. Each kind of client sends its own headers in its own order.
 
 _OF_HEADERS = ("HTTP_", "CONTENT_TYPE", "CONTENT_LENGTH")
 _STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
@@ -31,11 +32,9 @@ class EnvironHeaders:
 
     def __iter__(self) -> Iterator[tuple[bytes, bytes]]:
         if self._pairs is None:
-            self._pairs = [
-                (_header_name(key), text.encode("latin-1", "replace"))
-                for key, text in self._environ.items()
-                if key.startswith(_OF_HEADERS)
-            ]
+            environ = self._environ
+            names = _headers_among(tuple(environ))
+            self._pairs = [(name, environ[key].encode("latin-1", "replace")) for name, key in names]
         return iter(self._pairs)
 
 
@@ -46,7 +45,7 @@ def as_utf8(text: str) -> str:
 
 def as_pairs(headers: list[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
     """An answer's headers as ASGI has them."""
-    return [(name.encode(), value.encode()) for name, value in headers]
+    return [(name.lower().encode(), value.encode()) for name, value in headers]
 
 
 def start_answer(start_response: StartResponse, answer: Answer) -> list[bytes]:
@@ -112,6 +111,11 @@ def _raw(text: str) -> bytes:
     return text.encode("latin-1", "replace")
 
 
-@functools.lru_cache(maxsize=512)
-def _header_name(key: str) -> bytes:
-    return key.removeprefix("HTTP_").replace("_", "-").lower().encode()
+@functools.lru_cache(MAX_LAYOUTS)
+def _headers_among(keys: tuple[str, ...]) -> list[tuple[bytes, str]]:
+    """Each header's name, with its key."""
+    return [
+        (key.removeprefix("HTTP_").replace("_", "-").lower().encode(), key)
+        for key in keys
+        if key.startswith(_OF_HEADERS)
+    ]

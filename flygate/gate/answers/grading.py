@@ -8,7 +8,7 @@ from flygate.gate import tuning
 from flygate.gate.answers import places, signatures
 from flygate.gate.answers.grades import FIRST_BYTES, ORDINARY, UNSEEN, Content, Grade, secret
 from flygate.gate.answers.head import Head, Medium
-from flygate.gate.answers.signatures import ARCHIVE, DATABASE, DUMP, LISTING, LOG, PHPINFO, REPOSITORY
+from flygate.gate.answers.signatures import ARCHIVE, DATABASE, DUMP, LISTING, LOG, PHPINFO, REPOSITORY, STATUS_PAGE
 from flygate.gate.answers.text import Text
 from flygate.gate.answers.texts import SETTINGS, grade_text
 from flygate.gate.answers.unpacking import as_utf8, decoded, is_packed, members
@@ -104,8 +104,9 @@ def _grade_file(head: Head, start: bytes, pattern: str, echo: bytes = b"") -> Co
     start = as_utf8(start)[:FIRST_BYTES]
     if _PAGE.match(start) or (head.medium is Medium.PAGE and not _NO_PAGE.match(start) and _TAG.search(start)):
         return _grade_page(start, pattern)
-    if found := signatures.TEXT.find(start):
-        return _if_guessed(found, pattern)
+    signed = signatures.TEXT.find(start)
+    if signed and signed is not STATUS_PAGE:  # That may show a password too.
+        return _if_guessed(signed, pattern)
     if places.is_in_repository(pattern) and signatures.REPOSITORY_FILES.find(start):
         return REPOSITORY
     is_script = head.medium is Medium.SCRIPT or pattern.endswith(".js")
@@ -113,7 +114,8 @@ def _grade_file(head: Head, start: bytes, pattern: str, echo: bytes = b"") -> Co
         return ORDINARY
     is_json = start.lstrip()[:2].rstrip() in (b"{", b'{"', b"[", b"[{", b'["')
     is_file = head.is_file and not is_json  # An API may say when its record changed, too.
-    return grade_text(Text(start, start.lower(), pattern, is_file, is_script or is_json, echo))
+    found = grade_text(Text(start, start.lower(), pattern, is_file, is_script or is_json, echo))
+    return max(found, signed or ORDINARY)
 
 
 def _is_for_browsers(script: bytes, pattern: str) -> bool:

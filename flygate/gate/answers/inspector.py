@@ -40,7 +40,7 @@ class Inspector:
         """Whether a body that comes in small pieces is a file, and not a stream that somebody is watching."""
         if head.length is not None or head.is_file or places.is_secret_name(pattern):
             return True
-        if head.is_json or head.encoding or start.endswith((b"\n", b">")):  # Whole lines can be graded as they come.
+        if head.is_json or start.endswith((b"\n", b">")):  # Whole lines can be graded as they come.
             return False
         return places.is_of_settings(pattern) or places.is_of_dump(pattern)
 

@@ -1,7 +1,6 @@
 """Files that look secret, but that the site's own pages offer to anybody: a tutorial's database, say."""
 
 import hashlib
-import html
 import re
 import threading
 from collections.abc import Mapping
@@ -71,7 +70,7 @@ def links_to(page: bytes, page_path: str, target: str) -> bool:
     name = path.rstrip("/").rpartition("/")[2]
     for link in _LINK.findall(page.decode("ascii", "ignore")):
         if name in unquote(link):
-            found = urlsplit(urljoin(page_path, html.unescape(link)))
+            found = urlsplit(urljoin(page_path, link.replace("&amp;", "&")))
             prefix, is_found, rest = unquote(found.path).rpartition(path)
             if is_found and not rest and found.query == query and page_path.startswith(prefix):
                 return True

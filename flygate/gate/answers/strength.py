@@ -59,7 +59,7 @@ def strength_of(value: bytes) -> Strength:
 
 
 def _is_random(value: bytes) -> bool:
-    if value.isalpha() and _CONSONANTS.search(value):
+    if (value.isalpha() or _LONG_RUN.search(value)) and _CONSONANTS.search(value):
         return True
     if _HEX.fullmatch(value) or (_LONG_RUN.search(value) and not _NAME_IN_CODE.fullmatch(value)):
         return True

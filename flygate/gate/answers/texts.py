@@ -18,6 +18,7 @@ _KEY_BLOCK = re.compile(
     rb"""(?x) -----BEGIN\ (?: [A-Z0-9\ ]{0,20}PRIVATE\ KEY(?:\ BLOCK)? | OpenVPN\ Static\ key\ V1 )-----
     (?: \s | \\[rn] | [A-Z][\w-]{1,20}:\ [^\n\\]{0,80}+ ){1,40}+ (?!(?i:x{8})) [A-Za-z0-9+/]{32}"""
 )
+_ENCODED_KEY = re.compile(rb"LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJ|FQyBQUklW|PUEVOU1NI)")  # The same in Base64.
 _PRIVATE_JWK = re.compile(rb'"d"\ ?:\ ?"[\w-]{40}')
 _HASH = re.compile(
     rb"""(?x) \$ (?<=[:,;"'=\t]\$) (?: 2[abxy]\$\d\d\$[./\w]{50} | (?:apr1|[156y])\$[./\w=$]{28} | argon2i?d?\$v=\d+\$m=
@@ -83,6 +84,8 @@ def _secret_in(text: Text, pattern: str) -> Content | None:
     """Each search is tried only if the text has some letters that it needs."""
     original = text.original
     if has_letters(original, b"--B") and _KEY_BLOCK.search(original):
+        return PRIVATE_KEY
+    if has_letters(original, b"LS0") and _ENCODED_KEY.search(original):
         return PRIVATE_KEY
     if text.is_for_browsers and has_letters(original, b"kty") and _PRIVATE_JWK.search(original):
         return PRIVATE_KEY

@@ -65,7 +65,7 @@ class _Asking:
         self._question = question
         self._on_reply = on_reply
         self._head: Head | None = None
-        self._start = b""
+        self._start = bytearray()
         self._has_sent_request = False
         self._is_over = asyncio.Event()
 
@@ -85,7 +85,7 @@ class _Asking:
 
     @property
     def _reply(self) -> Reply:
-        return Reply(self._head, self._start) if self._head else FAILED
+        return Reply(self._head, bytes(self._start)) if self._head else FAILED
 
     async def _receive(self) -> "Message":
         if not self._has_sent_request:

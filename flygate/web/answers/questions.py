@@ -18,7 +18,12 @@ _OF_THE_ROUTE = frozenset(
     b"x-forwarded-scheme x-forwarded-ssl x-real-ip".split()
 )
 _NO_CREDENTIALS = _OF_THE_ROUTE | {b"accept", b"accept-language", b"user-agent", b"x-requested-with"}
-_CREDENTIAL = re.compile(r"[^=]{0,40}(?:token|key|auth|pass|secret|sig|session|hmac|code)[^=]{0,40}=.", re.IGNORECASE)
+_CREDENTIAL = "token|key|auth|pass|secret|sig|session|hmac|code|jwt|ticket|cert|user(?!-agent)"
+_IN_HEADER = re.compile(_CREDENTIAL.encode(), re.IGNORECASE)
+_IN_QUERY = re.compile(
+    rf"""(?xi) (?! user ) [^=]{{0,40}} (?: {_CREDENTIAL} ) [^=]{{0,40}} = .      # By its name, or by its random value
+    | [^=]{{0,40}} = (?= [\w%-]{{16}} ) (?: [\w%-]{{0,12}}? [a-z]\d ){{3}}"""
+)
 _PATH_IN_URL = re.compile(rb"https?://[^/?#]*+([\w/.~@+-]++)(?:[?#]|$)")
 _TOO_BUSY = frozenset({408, 429, 502, 503, 504})
 
@@ -65,15 +70,16 @@ def referring_page(verdict: Verdict) -> Question | None:
 def without_credentials(verdict: Verdict) -> Question:
     """Any header that we do not know may be one. The rest of the query stays, since it may choose the file."""
     headers = [(name.lower(), value) for name, value in verdict.headers if name.lower() in _NO_CREDENTIALS]
-    return Question("&".join(each for each in _parameters(verdict) if not _CREDENTIAL.match(each)), headers)
+    return Question("&".join(each for each in _parameters(verdict) if not _IN_QUERY.match(each)), headers)
 
 
 def has_credentials(verdict: Verdict) -> bool:
-    return verdict.signed_in or has_token(verdict)
+    """Whether anything might be one. Only the app can tell."""
+    return verdict.signed_in or has_token(verdict) or any(_IN_HEADER.search(name) for name, _ in verdict.headers)
 
 
 def has_token(verdict: Verdict) -> bool:
-    return any(map(_CREDENTIAL.match, _parameters(verdict)))
+    return any(map(_IN_QUERY.match, _parameters(verdict)))
 
 
 def says_nothing(reply: Reply) -> bool:

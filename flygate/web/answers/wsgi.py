@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 from wsgiref.types import StartResponse, WSGIEnvironment
 
+import msgspec
+
 from flygate.web.answers import questions
 from flygate.web.answers.disclosure import Ruling
 from flygate.web.answers.files import start_of_file
@@ -19,18 +21,16 @@ Write = Callable[[bytes], object]
 _SEQUENCES = (list, tuple)
 
 
-class WsgiAnswer:
+class WsgiAnswer(msgspec.Struct):
+    _inspection: Inspection
+    _guard: "FlyGateWSGI"
+    _environ: WSGIEnvironment  # A copy, since the app may change its own.
+    _start_response: StartResponse
     _body: Iterable[bytes] = ()
     _held: tuple[Any, ...] = ()  # The arguments of `start_response`, until they are passed on.
     _server_write: Write | None = None
-    _is_through = False  # The rest needs no look.
+    _is_through: bool = False  # The rest needs no look.
     _denial: list[bytes] | None = None
-
-    def __init__(self, guard: "FlyGateWSGI", environ: WSGIEnvironment, start_response: StartResponse) -> None:
-        self._guard = guard
-        self._environ = environ.copy()  # The app may change its own.
-        self._start_response = start_response
-        self._inspection = Inspection(guard.tools, environ["flygate.verdict"])
 
     def run(self, environ: WSGIEnvironment) -> Iterable[bytes]:
         """A list or a file is returned as it is, so that the server can count the one and `sendfile` the other."""

@@ -62,7 +62,7 @@ class _Asking:
     def __init__(self, question: Question) -> None:
         self._question = question
         self._head: Head | None = None
-        self._start = b""
+        self._start = bytearray()
 
     def run(self, app: WSGIApplication, environ: WSGIEnvironment, on_reply: Callable[[Reply], None]) -> None:
         try:
@@ -76,7 +76,7 @@ class _Asking:
                         break
         except Exception as error:
             logger.debug("The app answered the gate's own request with a %s.", type(error).__name__)
-        on_reply(Reply(self._head, self._start) if self._head else FAILED)
+        on_reply(Reply(self._head, bytes(self._start)) if self._head else FAILED)
 
     @property
     def _has_enough(self) -> bool:

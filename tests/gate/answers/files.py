@@ -119,6 +119,8 @@ SECRET = {
     "/vars.txt": f'declare -x DB_PASSWORD="{PASSWORD}"\n',
     "/app.json": json.dumps({"Default": f"Server=db; Persist Security Info=True; Password={PASSWORD}"}),
     "/backups/shop-1.2.zip": zipped(**{"shop.sql": DUMP}),
+    "/tls.yaml": f"kind: Secret\ndata:\n  tls.key: {base64.b64encode(KEY.encode()).decode()}\n",
+    "/configprops": json.dumps({"contexts": {"shop": {"beans": {"datasource": {"password": PASSWORD}}}}}),
     "/passwd": "root:x:0:0:root:/root:/bin/bash\n",
 }
 REVEALING = {

@@ -17,7 +17,7 @@ class File(NamedTuple):
     is_private: bool = False  # Only for `SESSION`.
     piece: int = 8192
     has_length: bool = True
-    needs: str = ""  # In the query.
+    needs: str = ""  # In the query or a header.
 
 
 class Request(NamedTuple):
@@ -69,7 +69,7 @@ class Site:
             status, kind, body = content(request.path if request.path in READ else "/missing")
             return status, [("content-type", kind)], [body]
         lacks_session = file.is_private and request.headers.get("cookie") != SESSION["cookie"]
-        if lacks_session or file.needs not in request.query:
+        if lacks_session or file.needs not in f"{request.query} {request.headers}":
             return 401, [], [b"Sign in"]
         status = 200
         body = file.body

@@ -83,6 +83,17 @@ def test_credentials_that_the_app_needs_open_a_secret(interface, path):
     assert site.exposures() == []
 
 
+@pytest.mark.parametrize("is_needed", [True, False])
+@pytest.mark.parametrize(
+    ("query", "headers"),
+    [(f"?id={TOKEN}", {}), (f"?jwt={TOKEN}", {}), ("", {"x_admin_secret": TOKEN}), ("", {"remote_user": TOKEN})],
+)
+def test_the_app_says_whether_something_is_a_credential(interface, query, headers, is_needed):
+    site = Site(interface, {"/export": File(DUMP.encode(), needs=TOKEN * is_needed)})
+    assert site.get(f"/export{query}", **headers).status == (200 if is_needed else 403)
+    assert bool(site.exposures()) != is_needed
+
+
 def test_a_file_that_the_site_links_to_is_for_everybody_but_scanners(interface):
     site = Site(interface, {"/files/backup.sql": DUMP})
     assert site.get("/files/backup.sql", **FROM_A_PAGE).status == 200
