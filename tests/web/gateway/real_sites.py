@@ -35,6 +35,7 @@ SQLITE_JOURNAL_MODE = WAL
 [security]
 INSTALL_LOCK = true
 DISABLE_WEBHOOKS = true
+PASSWORD_HASH_ALGO = pbkdf2$1000$50
 [repository]
 DISABLE_MIGRATIONS = true
 [picture]

@@ -222,7 +222,7 @@ def test_the_log_shows_the_referer_and_that_there_were_credentials(rig):
     rows = {row.path: row for row in read_logs([log])}
     assert rows["/signed-in"].referer.endswith("/about")
     assert {b"authorization", b"cookie"} <= dict(rows["/signed-in"].headers).keys()
-    assert rig.name == "traefik" or b"authorization" in dict(rows["/with-a-key"].headers)
+    assert b"authorization" in dict(rows["/with-a-key"].headers)
     assert not rows["/anonymous"].headers
     assert "not-for-the-log" not in log.read_text()
     assert headers["Authorization"].split()[1] not in log.read_text()
