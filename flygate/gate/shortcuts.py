@@ -4,6 +4,7 @@ import re
 
 from flygate.gate import tuning
 from flygate.gate.request import flags
+from flygate.gate.suspicion import is_named_like_leak
 
 MAX_TARGET = 256
 AGENT_CHARACTERS_A_CLIENT = 64  # A User-Agent of this length takes as much memory as a client does.
@@ -29,10 +30,12 @@ class Shortcuts:
 
     @staticmethod
     def can_hold(target: str, pattern: str, path_flags: int) -> bool:
-        """A query may choose another answer, and a file of data may be replaced by a secret one at any time."""
+        """A query may choose another answer. Data, or a page with a leak's name, may turn into a secret."""
         if len(target) > MAX_TARGET or "?" in target:
             return False
-        return bool(path_flags & (flags.MEDIA | flags.COURTESY) or _IS_PAGE(pattern))
+        if path_flags & (flags.MEDIA | flags.COURTESY):
+            return True
+        return bool(_IS_PAGE(pattern)) and not is_named_like_leak(pattern)
 
     def add_reader(self, client: str, user_agent: str) -> None:
         clients = self.readers.get(user_agent)

@@ -1,5 +1,6 @@
 """Which of the probes that a site has answered may be leaks, where nobody has seen the answer."""
 
+import functools
 import re
 
 from flygate.gate.answers import places
@@ -7,6 +8,8 @@ from flygate.gate.guessing.doors import is_sign_in
 from flygate.gate.request import flags
 from flygate.gate.request.paths import ID
 from flygate.gate.request.target import kind_of
+
+MAX_CACHED = 2048
 
 _DIAGNOSTICS = re.compile(r"info\b|status|actuator|debug|dump|trace|profiler|\benv\b")
 _LEAKING_NAMES = places.is_of_settings, places.is_guessed_archive, places.is_guessed_log, places.is_of_dump
@@ -24,4 +27,9 @@ def is_worth_reporting(pattern: str, is_sites_type: bool) -> bool:
     if is_foreign_file or _DIAGNOSTICS.search(pattern):
         return True
     is_script = not places.is_safe_to_fetch(pattern.replace(ID, "0"))  # It runs, and shows nothing of itself.
-    return not is_script and any(is_named(pattern) for is_named in _LEAKING_NAMES)
+    return not is_script and is_named_like_leak(pattern)
+
+
+@functools.lru_cache(MAX_CACHED)
+def is_named_like_leak(pattern: str) -> bool:
+    return bool(_DIAGNOSTICS.search(pattern)) or any(is_named(pattern) for is_named in _LEAKING_NAMES)

@@ -53,6 +53,7 @@ def test_shortcuts_give_the_verdicts_that_the_kernels_would_give(monkeypatch):
         ("/report", [], Grade.ORDINARY, False),
         ("/report", [], Grade.REVEALING, True),
         ("/report?file=a", [], Grade.ORDINARY, True),
+        ("/info.php", [], Grade.ORDINARY, True),
         ("/report.json", [], Grade.ORDINARY, True),
         ("/report", [(b"authorization", b"Basic YTpi")], Grade.ORDINARY, True),
     ],

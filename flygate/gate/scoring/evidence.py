@@ -82,15 +82,18 @@ def gather(site: Tables, request: Request, pattern: bytes, report: Report) -> No
     request.judgement.is_deep = _is_deep(pattern, served_depth, own_words, report)
     _of_client(site, request, report)
     _of_asker(request, evidence)
-    if _is_known_probe(request, evidence):
+    if _is_known_probe(request, report):
         _drop_likeness_to_site(evidence)
 
 
 @step
-def _is_known_probe(request: Request, evidence: Terms) -> bool:
-    """The client has been caught, or the site has refused this odd path more than once."""
+def _is_known_probe(request: Request, report: Report) -> bool:
+    """The client has been caught, or the site has refused this odd path more than once. But not for a reader."""
+    evidence = report.evidence
+    if evidence.served_before or report.reading >= tuning.HAS_READ:
+        return False
     is_refused = evidence.refused_before > _REFUSED_ONCE and request.judgement.oddness > tuning.DOUBTFUL
-    return bool(request.is_caught or is_refused) and not evidence.served_before
+    return request.is_caught or is_refused
 
 
 @step

@@ -163,7 +163,8 @@ def spare_while_blind(site: Tables, request: Request, report: Report) -> bool:
 @step
 def try_text_file(site: Tables, request: Request, report: Report) -> bool:
     """Where answers are graded, a look is better than a guess: a public key and a private one have like names."""
-    is_gradable = site.is_graded and request.flags & (asked.TEXT_FILE | asked.WRITES) == asked.TEXT_FILE
+    is_call = report.is_among_pages and not request.has_ending  # Such as an API's `/api/config`.
+    is_gradable = site.is_graded and (request.flags & asked.TEXT_FILE or is_call) and not request.flags & asked.WRITES
     if not is_gradable or report.is_exposed or request.is_caught:
         return False
     return _may_have_trial(site, request, report) and allow(request, TRIAL, False)
