@@ -108,7 +108,7 @@ def test_the_owners_own_link_opens_a_secret_to_nobody_else(interface):
     assert site.get("/files/export").status == 403
 
 
-@pytest.mark.parametrize("path", ["/files/sample", "/sample"])
+@pytest.mark.parametrize("path", ["/files/world.sql", "/sample"])
 @pytest.mark.parametrize(
     ("link", "is_private", "status"),
     [("..{}", False, 200), ("..{}", True, 403), ("/login?next={}", False, 403), ("/old{}", False, 403)],
