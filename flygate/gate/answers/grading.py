@@ -42,7 +42,7 @@ def grade_sent(head: Head, sent: bytes, pattern: str) -> Content:
     if not remembered:
         grade = _grade_archive if is_packed(start) else _grade_file
         found = grade(head, start, pattern)
-        is_shipped = found in (DATABASE, SETTINGS) and places.is_release(pattern)
+        is_shipped = found is DATABASE and places.is_release(pattern)
         remembered.append(ORDINARY if is_shipped else found)
     return remembered[0]
 

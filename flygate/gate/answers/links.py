@@ -9,6 +9,8 @@ from urllib.parse import unquote, urljoin, urlsplit
 from cachetools import LRUCache
 
 from flygate.gate import tuning
+from flygate.gate.answers.grades import FIRST_BYTES
+from flygate.gate.answers.signatures import TITLES
 from flygate.memory.ledger import Entry
 
 KIND = "linked"
@@ -66,6 +68,8 @@ class LinkedFiles:
 
 def links_to(page: bytes, page_path: str, target: str) -> bool:
     """`page_path` may begin with the prefix under which the app is served, which `target` lacks."""
+    if TITLES.find(page[:FIRST_BYTES]):  # A listing's links are not the owner's choice.
+        return False
     path, _, query = target.partition("?")
     name = path.rstrip("/").rpartition("/")[2]
     for link in _LINK.findall(page.decode("ascii", "ignore")):

@@ -16,7 +16,7 @@ MAX_CANDIDATES = 64  # Of each word in one text. More are a table or a schema, w
 
 _AFTER_NAME = rb"""
     (?: [_-] (?:hash|base|data|prod|production|live|\d) | \d )?
-    (?: ["']?\]?\ *+ (?: => | := | [:=] ) [\ \t]*+ (?: \{\s*+"value"\ ?:\ ? )?    # Most syntaxes, and Spring's
+    (?: ["']?\]?\ *+ (?: => | [:?]= | [:=] ) [\ \t]*+ (?: \{\s*+"value"\ ?:\ ? )?    # Most syntaxes, and Spring's
       | (?P<argument> ["'],\ *+ (?=["']) )                                        # define('NAME', 'value')
       | ["']\ ++value= | ["']?\s++value:\ ++                                       # XML, Kubernetes
       | ["']?(?:\ encoding="\w++")?> (?: <!\[cdata\[ )?
@@ -42,12 +42,16 @@ _NAME_CHARACTERS = b"abcdefghijklmnopqrstuvwxyz0123456789_-.$@"
 _OPENING = re.compile(
     rb"(?:^\s*+(?:(?:export|declare\ -x|set|setenv|env|define|const|let|var"
     rb"|final|static|public|private|string|-|fastcgi_param)\ ++)*+"
-    rb"|(?<!\\)[\"']|[;{,(<\[\0]\ ?|[\"']\ |->|/?:|^(?:machine|default)\ .*\ )\Z"
+    rb"|(?<!\\)[\"']|[;{,(<\[\0]\ ?|[\"']\ |->|/?:|=[^\s=]++\ |^environment=|jdbc:\S*[?&]"
+    rb"|^(?:machine|default)\ .*\ )\Z"
 )
 _SPACED = re.compile(rb"\s*+(?:(?:machine\ .*\ |default\ .*\ )?pass$|requirepass|(?:setenv|env|fastcgi_param)\ )")
 _CODE = re.compile(rb"^\$?[a-z_][\w.:>-]{2,}+[(\[{]|[)\]},:]$|^[`&*-]|^\$\w++->")
-# Not `bypass` or `render_pass`.
-_NOT_A_PASSWORD = re.compile(rb"(?:by|com|sur|tres|mini|multi|low|high|render|first|last|must|should)[_-]?pass$")
+# Not `bypass` or `render_pass`, nor the name of an action or an error.
+_NOT_A_PASSWORD = re.compile(
+    rb"(?:by|com|sur|tres|mini|multi|low|high|render|first|last|must|should)[_-]?pass$"
+    rb"|(?:reset|forgot|change|confirm|invalid|incorrect|wrong|bad|weak|missing)[_-]?(?:pass|secret)$"
+)
 _PUBLIC = re.compile(
     rb"public|publishable|site_?key|csrf|xsrf|anon|^(?:vite|react_app|vue_app|gatsby|mix)_|next|page|contin"
     rb"|gpg_?key$"
@@ -61,7 +65,7 @@ _INFRASTRUCTURE = re.compile(
     rb"(?<![a-z])(?:db|database|datasource|dsn|jdbc|mysql|mariadb|postgres\w*|mongo\w*"
     rb"|redis|smtp|ldap|s?ftp|amqp|rabbitmq|aws|jwt(?!\": ?\")|connection_?strings?)(?![a-z])"
 )
-_ACCOUNT = re.compile(rb"user|login|host|server|client|mail|auth")  # What a password would open.
+_ACCOUNT = re.compile(rb"user|admin|login|host|server|client|mail|auth")  # What a password would open.
 _NAMED = re.compile(rb"""(?:user(?:name)?|image|db|database)["']?\ ?[:=]\ ?["']?(\w++)""")
 _LABEL = re.compile(rb"[A-Z][a-z]++|[A-Z\d]++[a-z]*+\d?(?:-[A-Za-z][a-z]++)++")  # In a translation.
 _OF_THE_SERVER = re.compile(rb"(?:admin|root|master|app|session|cookie|signing)[_.-]?(?:pass|secret)|^secret_?key$")

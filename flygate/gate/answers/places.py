@@ -47,7 +47,7 @@ _SPECIMEN = re.compile(
     r"|\.dist$"
 )
 _DOCUMENT = re.compile(
-    r"\.(?:md|mdx|markdown|rst|adoc|tex|pod?|pot|ipynb|patch|diff)(?:\.txt|\.gz)?$|/llms[\w-]*\.txt$"
+    r"\.(?:md|mdx|markdown|rst|adoc|tex|pod?|pot|pom|ipynb|patch|diff)(?:\.txt|\.gz)?$|/llms[\w-]*\.txt$"
 )
 _DUMP = re.compile(rf"(?:\b|_)(?:{_BACKUP}|db|database|exports?|users|customers|prod\w*)(?:\b|[_\d])")
 _REPOSITORY = re.compile(r"/(?:\.(?:git|svn|hg|bzr)(?:[._-]\w+)?/|_?git/(?:head$|objects/|refs/|packed-refs$))")
@@ -81,7 +81,7 @@ def is_guessed_log(pattern: str) -> bool:
 
 
 def is_release(pattern: str) -> bool:
-    """Made to be handed out, whatever data and test settings it holds."""
+    """Made to be handed out, whatever data it holds."""
     name = pattern.rpartition("/")[2]
     return bool(_RELEASE.search(pattern)) and not is_guessed_archive(pattern) and not _DUMP.search(name)
 

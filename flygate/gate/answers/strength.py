@@ -27,7 +27,7 @@ _NO_VALUE = re.compile(
           | pass(?:word|wd)? | secret | pwd | (?P<one>.)(?P=one){2,} | \W++ ) [,;]? $
     | ^ [a-z_][\w.:]*+ (?: [(\[] (?: [\w.,=]*+ [)\]] [,;.]? )? ) $                             # Code
     | example | sample | change.?(?:me|this|it) | replace | placeholder | redacted | dummy | xxxx | \*\*\*
-    | `\w++` | \.\.\.
+    | `\w++` | \.\.\. | \.(?: m?js | css | html | png | svg ) (?: \?\w++ )? $
     | (?:\b|_) (?: your | todo | insert | enter | here | fake ) (?:\b|_) | ^your
     | [\x80-\xff] | \\u(?!00[0-7])[0-9a-f]{4}
     """

@@ -104,7 +104,8 @@ def _has_password(text: Text) -> bool:
         return True
     if text.pattern.endswith(".csv") and passwords.has_column_of_passwords(text):
         return True
-    if has_letters(original, b"sql") and passwords.has_connection_with_password(text):
+    may_be_code = not text.is_for_browsers and has_letters(original, b"sql")
+    if may_be_code and passwords.has_connection_with_password(text):
         return True
     return passwords.has_password(text)
 

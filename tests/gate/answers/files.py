@@ -121,6 +121,10 @@ SECRET = {
     "/backups/shop-1.2.zip": zipped(**{"shop.sql": DUMP}),
     "/tls.yaml": f"kind: Secret\ndata:\n  tls.key: {base64.b64encode(KEY.encode()).decode()}\n",
     "/configprops": json.dumps({"contexts": {"shop": {"beans": {"datasource": {"password": PASSWORD}}}}}),
+    "/inventory": f"[db]\ndb1 ansible_user=root ansible_password={PASSWORD}\n",
+    "/shop.service": f"[Service]\nEnvironment=DB_PASSWORD={PASSWORD}\n",
+    "/bootstrap.yml": f"url: jdbc:mysql://db/shop?user=shop&password={PASSWORD}\n",
+    "/conf/shop-1.0.properties": f"db.password={PASSWORD}\n",
     "/passwd": "root:x:0:0:root:/root:/bin/bash\n",
 }
 REVEALING = {
@@ -180,5 +184,7 @@ ORDINARY = {
     "/el9/repodata/primary.sqlite.xz": lzma.compress(SQLITE),
     "/maps/city.mbtiles": SQLITE,
     "/packages/geo-1.2.0-py3-none-any.whl": zipped(**{"geo/places.db": SQLITE}),
+    "/asset-manifest.json": json.dumps({"user": "js/1.js", "password": "js/42.8f3a1c2b.chunk.js"}),
+    "/app-config.json": json.dumps({"auth": {"resetPassword": "B2C_1_reset"}, "WRONG_PASSWORD": "ERR-4012"}),
     "/health": json.dumps({"status": "UP"}),
 }

@@ -127,6 +127,11 @@ def test_a_link_followed_with_cookies_opens_a_file_if_strangers_see_that_link(
     assert bool(site.exposures()) == (status == 403)
 
 
+def test_a_listing_opens_no_secret_at_the_top_to_others(interface):
+    site = Site(interface, {"/posts/figs": page("Index of /", '<a href="/export">export</a>'), "/export": DUMP})
+    assert [site.get("/export", **headers).status for headers in (FROM_A_PAGE, {})] == [200, 403]
+
+
 @pytest.mark.parametrize(
     ("path", "body", "is_known"),
     [("/notes.txt", DOTENV, False), ("/tools/about", page("phpinfo()"), False), ("/files/export", DUMP, True)],
