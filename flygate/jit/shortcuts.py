@@ -11,7 +11,7 @@ from numba.core.runtime import rtsys
 class StepCompiler(Compiler):  # type: ignore[misc]
     """A step is optimised where it is linked in. numba would do that, and make machine code, at every level.
 
-    Without this the first start takes 2.0 times the CPU time: 22.6 s, not 11.6.
+    Without this the first start takes about twice the CPU time.
     """
 
     def __init__(self, typing: Any, target: Any, _: None, *rest: Any) -> None:

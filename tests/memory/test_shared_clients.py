@@ -41,6 +41,15 @@ def test_one_path_at_every_worker_counts_once(workers):
     assert suspicions(workers) == pytest.approx([1] * 4, abs=0.05)
 
 
+def test_a_worker_does_not_count_its_own_misses_again(workers):
+    worker = workers[0]
+    for number in range(12):
+        worker.judge(f"/.env.{'a' * (number + 1)}", CHROME, SCANNER)
+        worker.sync()
+    sync(workers)
+    assert suspicions(workers)[0] == pytest.approx(12, abs=0.1)
+
+
 def test_a_link_is_followed_from_a_page_that_another_worker_served(workers):
     first, second, *_ = workers
     first.observe(first.judge("/tutorial", CHROME, "192.0.2.1"), 200, 900)

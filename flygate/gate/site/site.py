@@ -1,9 +1,9 @@
 """One site's tables and synapses, and what it has learned that is still to be stored."""
 
+from collections import OrderedDict
 from collections.abc import Callable
 
 import numpy as np
-from cachetools import FIFOCache
 from numpy.typing import NDArray
 
 from flygate.brain.blocks import HUGE_PAGE, Block
@@ -45,7 +45,8 @@ class Site:
         self.unstored_pages: dict[str, None] = {}  # Ordered sets of patterns.
         self.unstored_probes: dict[str, None] = {}
         self._weights = weights
-        self._watched: FIFOCache[tuple[str, bytes], _OddAnswers] = FIFOCache(tuning.MAX_WATCHED)
+        # Any thread may change it, which cachetools does not allow.
+        self._watched: OrderedDict[tuple[str, bytes], _OddAnswers] = OrderedDict()
 
         self.block = Block(Tables, _NAMES_START + ALL_NAMES_BYTES)
         self.block.use_huge_pages(HUGE_PAGE)  # Only a large site comes so far.
@@ -75,6 +76,8 @@ class Site:
             answers = self._watched.setdefault((client, agent), {})
             if len(answers) < tuning.MAX_WATCHED_PAGES:
                 answers[pattern] = "" if happened & events.MISSED else target.partition("?")[0][:MAX_PATTERN]
+            if len(self._watched) > tuning.MAX_WATCHED:
+                self._watched.popitem(last=False)
 
     def note_page(self, pattern: str) -> None:
         """The ledger should hear of it."""
@@ -121,13 +124,13 @@ class Site:
 
     def _confirm(self, answers: _OddAnswers, now: float) -> None:
         """The client went on to read, so the odd things that it asked for are the site's own."""
-        for pattern, served_path in answers.items():
+        for pattern, served_path in [*answers.items()]:
             self.change(kernels.ADD_PAGE, pattern, now, float(bool(served_path)), marks=KNOWN)
             self.note_page(pattern)
 
     def _retract(self, answers: _OddAnswers, now: float) -> None:
         """The client went on to scan, so the odd things that it was served are no pages."""
-        for pattern, served_path in answers.items():
+        for pattern, served_path in [*answers.items()]:
             if served_path and self.change(kernels.RETRACT_PAGE, pattern, now):
                 self.suspect(served_path, pattern, now)
             self.note_page(pattern)

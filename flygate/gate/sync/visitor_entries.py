@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Annotated
 
 import numpy as np
+from cachetools import FIFOCache
 
 from flygate.brain.blocks import F4, F8, I8, U4, Array, Record
 from flygate.gate import tuning
@@ -17,6 +18,7 @@ from flygate.memory.ledger import Entry
 RECORDS = "records"
 RECORDS_OF_0_2 = "visitors"
 RECORDS_IN_ENTRY = 16  # A key for each client would have the store rewrite its whole index.
+MAX_OWN_KEYS = 1024
 
 
 class _RecordOf02(Record):
@@ -41,6 +43,7 @@ _KEPT_FIELDS = [name for name in _RecordOf02.dtype.names or () if name in (Share
 class VisitorEntries:
     def __init__(self, clients: Visitors) -> None:
         self._sharing = Sharing(clients)
+        self._own_keys: FIFOCache[str, bool] = FIFOCache(MAX_OWN_KEYS)  # Their misses must not be added again.
 
     def take(self, now: float) -> Iterator[Entry]:
         """Several to an entry, under keys that rise. Those of an old log are left out."""
@@ -48,10 +51,13 @@ class VisitorEntries:
         for start in range(0, len(records), RECORDS_IN_ENTRY):
             batch = records[start : start + RECORDS_IN_ENTRY]
             key = f"{int(now):09x}{secrets.token_hex(6)}"
+            self._own_keys[key] = True
             value = base64.b64encode(batch.tobytes()).decode()
             yield Entry(RECORDS, key, value, float(batch["time"].max()) + tuning.RECORDS_LAST)
 
     def apply(self, entry: Entry) -> None:
+        if self._own_keys.pop(entry.key, False):
+            return
         batch = base64.b64decode(entry.value, validate=True)
         self._sharing.merge(_upgraded(batch) if entry.kind == RECORDS_OF_0_2 else batch)
 
