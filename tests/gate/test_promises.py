@@ -134,6 +134,14 @@ def test_a_catch_all_page_does_not_make_a_probe_known(scanners_first):
     assert [site.get("/wp-login.php"), site.get("/orders/42"), site.get("/settings")] == ["denied", 200, 200]
 
 
+def test_the_odd_routes_of_a_single_page_app_catch_no_regular_reader():
+    site = Site(otherwise=200).settle()
+    reader = site.reader(pages=8)
+    routes = [f"/{name}/settings" for name in ("admin", "user", "config", "account", "debug", "backup")]
+    assert {site.get(route, reader) for route in routes * 3} == {200}
+    assert site.explain("/x", reader)["client"]["standing"] == "reading the site"
+
+
 def test_neither_an_apis_404_nor_a_preflight_makes_a_probe_known():
     site = Site(["/", "/app.js", "/api/me"], otherwise=200).read_all()
     site.answers["/api/info.php"], reader = 404, site.reader()

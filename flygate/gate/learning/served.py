@@ -32,7 +32,8 @@ def is_only_catch_all(site: Tables, request: Request, visitor: Client, size: int
         note_size(site, size, tag_of(request.keys.page), is_ordinary)
     # The app's own routes have that size too, and its readers ask for them.
     may_be_route = is_ordinary and (visitor.reading >= tuning.HAS_READ or is_fixed_size(site, size))
-    if request.judgement.is_known_page or may_be_route:
+    is_regulars_route = visitor.reading >= tuning.SETTLED and request.judgement.is_trusted and not request.has_ending
+    if request.judgement.is_known_page or may_be_route or is_regulars_route:
         return False
     is_no_page = is_catch_all(site, size, site.live_echo)
     if is_no_page and is_ordinary:  # A single-page app's first address is where its scripts' requests come from.
