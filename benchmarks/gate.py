@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import glob
 import itertools
+import mimetypes
+import operator
 import os
 import random
 import string
@@ -21,16 +23,30 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from benchmarks.peers import blocklist, installed_peers
 from flygate import FlyGate, FlyGateWSGI, Gate
 from flygate.gate import LessonRequest, shipped_weights
+from flygate.gate.request.agents import may_be_browser
 from flygate.gate.request.innate import Odour, sniff_into
 from flygate.gate.request.whiffs import WORD
 from flygate.logs.read import read_logs
 from flygate.shipped import shipped
 
-ROUNDS, REQUESTS, PEER_REQUESTS, MAX_ROWS = 9, 4000, 20, 20_000
+ROUNDS = 9
+REQUESTS = 4000
+PEER_REQUESTS = 20
+MAX_ROWS = 20_000
 AGENT = "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/{}.0.0.0 Safari/537.36"
-SMALL, LARGE = (200, 200, 0), (100_000, 20_000, 1000)  # Pages, clients and lessons.
+SMALL = 200, 200, 0  # Pages, clients and lessons.
+LARGE = 100_000, 20_000, 1000
+PAGE = b"<!doctype html><title>Notes</title>" + b"<p>Some words about the hills.</p>" * 200
+BROWSERS_HEADERS = {
+    "accept-encoding": "gzip, br",
+    "accept-language": "en",
+    "cookie": "session=7be2c41d",
+    "sec-fetch-dest": "document",
+    "sec-fetch-mode": "navigate",
+}
 
-rng, strangers = random.Random(0), itertools.count(1 << 16)
+rng = random.Random(0)
+strangers = itertools.count(1 << 16)
 
 
 class Request(NamedTuple):
@@ -40,6 +56,19 @@ class Request(NamedTuple):
     method: str
     status: int
     size: int
+    referer: str = "/"
+
+    @property
+    def headers(self) -> dict[str, str]:
+        headers = {"host": "blog.example", "accept": "*/*", "user-agent": self.user_agent}
+        if self.referer:
+            headers["referer"] = f"https://blog.example{self.referer}"
+        return headers | BROWSERS_HEADERS if may_be_browser(self.user_agent) else headers
+
+    @property
+    def answer_headers(self) -> dict[str, str]:
+        kind = mimetypes.guess_type(self.path.partition("?")[0])[0] or "text/html"
+        return {"content-type": kind, "content-length": str(self.size)}
 
 
 class Cost(NamedTuple):
@@ -71,20 +100,37 @@ def stranger() -> Request:
     return visit(new_path(), next(strangers))
 
 
+def as_pairs(headers: dict[str, str]) -> list[tuple[bytes, bytes]]:
+    return [(name.encode(), value.encode()) for name, value in headers.items()]
+
+
 def scope_of(request: Request) -> Scope:
-    raw_path, agent = request.path.partition("?")[0].encode(), request.user_agent.encode()
+    raw_path = request.path.partition("?")[0].encode()
     return {
         "type": "http", "method": request.method, "scheme": "https", "http_version": "1.1", "root_path": "",
         "path": unquote(raw_path), "raw_path": raw_path, "query_string": b"", "client": (request.client, 40_000),
-        "headers": [(b"host", b"blog.example"), (b"accept", b"*/*"), (b"user-agent", agent)],
-        "answer": (request.status, b"%d" % request.size),
+        "headers": as_pairs(request.headers),
+        "answer": (request.status, as_pairs(request.answer_headers), PAGE[: request.size]),
     }  # fmt: skip
 
 
+def environ_of(request: Request) -> dict[str, object]:
+    headers = {f"HTTP_{name.upper().replace('-', '_')}": value for name, value in request.headers.items()}
+    answer = f"{request.status} Status", list(request.answer_headers.items())
+    path = request.path.encode().decode()  # A server makes a new string for each request.
+    return {
+        "REQUEST_METHOD": request.method,
+        "PATH_INFO": path,
+        "REMOTE_ADDR": request.client,
+        "answer": answer,
+        **headers,
+    }
+
+
 async def site(scope: Scope, receive: Receive, send: Send) -> None:
-    status, size = scope["answer"]
-    await send({"type": "http.response.start", "status": status, "headers": [(b"content-length", size)]})
-    await send({"type": "http.response.body", "body": b"ok"})
+    status, headers, body = scope["answer"]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
 
 
 async def receive() -> Message:
@@ -99,7 +145,8 @@ def asgi(app: ASGIApp) -> Timer:
     """By the process's CPU time, which counts the gate's thread too."""
 
     async def timed(app: ASGIApp, requests: list[Request]) -> float:
-        scopes, start = list(map(scope_of, requests)), time.process_time()
+        scopes = list(map(scope_of, requests))
+        start = time.process_time()
         for scope in scopes:
             await app(scope, receive, send)
         return (time.process_time() - start) / len(scopes) * 1e6
@@ -110,17 +157,10 @@ def asgi(app: ASGIApp) -> Timer:
 def wsgi(gate: Gate) -> Timer:
     def bare(environ, start_response):
         start_response(*environ["answer"])
-        return [b"ok"]
+        return [PAGE]
 
     def timed(app, requests: list[Request]) -> float:
-        environs = [
-            {
-                "REQUEST_METHOD": method, "PATH_INFO": path.encode().decode(), "REMOTE_ADDR": client,
-                "HTTP_HOST": "blog.example", "HTTP_ACCEPT": "*/*", "HTTP_USER_AGENT": user_agent,
-                "answer": (f"{status} Status", [("Content-Length", str(size))]),
-            }
-            for path, user_agent, client, method, status, size in requests
-        ]  # fmt: skip
+        environs = list(map(environ_of, requests))
         start = time.process_time()
         for environ in environs:
             for _ in app(environ, lambda *_: None):
@@ -134,7 +174,7 @@ def wsgi(gate: Gate) -> Timer:
 def direct(gate: Gate) -> Timer:
     def timed(requests: list[Request]) -> float:
         start = time.process_time()
-        for path, user_agent, client, method, status, size in requests:
+        for path, user_agent, client, method, status, size, _ in requests:
             verdict = gate.judge(path, user_agent, client, method)
             if verdict.instructive and not verdict.denied:
                 gate.observe(verdict, status, size)
@@ -148,7 +188,9 @@ def whiffs(requests: list[Request]) -> float:
     nose = shipped_weights().nose
     odour = np.zeros((), Odour.dtype)
     words = [(word() + word()).encode() for _ in requests]
-    address, out, start = nose.address, odour.ctypes.data, time.process_time()
+    address = nose.address
+    out = odour.ctypes.data
+    start = time.process_time()
     for text in words:
         sniff_into(address, WORD, text, out)
     return (time.process_time() - start) / len(words) * 1e6
@@ -180,7 +222,7 @@ def logs() -> list[list[Request]]:
     paths = sorted(glob.glob(os.environ.get("BENCHMARK_LOGS", ""))) or [shipped("samples", "blog-requests.tsv.gz")]
     every = (itertools.chain.from_iterable(read_logs([Path(path)]).batches()) for path in paths)
     return [
-        [Request(r.path, r.user_agent, r.client, r.method, r.status, r.size) for r in itertools.islice(rows, MAX_ROWS)]
+        [Request(*operator.attrgetter(*Request._fields)(row)) for row in itertools.islice(rows, MAX_ROWS)]
         for rows in every
     ]
 
@@ -197,7 +239,8 @@ def log_cost(size: tuple[int, int, int], every: Iterable[list[Request]], tries: 
 
 
 def run() -> Iterator[tuple[str, str]]:
-    every, costs = logs(), {}
+    every = logs()
+    costs = {}
     for size in SMALL, LARGE:
         with trained(*size) as (gate, reader):
             middleware = asgi(FlyGate(site, gate=gate))
