@@ -54,7 +54,7 @@ def test_fetched_bytes_settle_a_suspicion(gate, status, body, outcome):
 def test_other_workers_hear_of_a_leak_and_of_a_linked_file(tmp_path):
     first, second = (Gate(memory=tmp_path / "memory.db", background=False) for _ in range(2))
     download = SimpleNamespace(site="", target="/files/backup.sql", time=4e9)
-    first.inspector.note_link(download, DUMP)
+    first.inspector.note_link(download)
     first.inspector.exposures.note("", "/Export", 3.0, DUMP, served=0, stopped=1)
     first.sync()
     second.sync()
