@@ -31,7 +31,7 @@ class Proof(enum.IntEnum):
     CALL = 3  # Something that it asked for with credentials.
 
 
-class _Event(msgspec.Struct, frozen=True, array_like=True, tag=str.lower):
+class _Event(msgspec.Struct, frozen=True, array_like=True, gc=False, tag=str.lower):
     time: Annotated[float, msgspec.Meta(ge=0, le=1e12)]
     visitor: str
 

@@ -1,8 +1,9 @@
 """The failures at one address, and the holds that follow from them."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
+
+import msgspec
 
 from flygate.gate import tuning
 from flygate.gate.guessing.events import NO_CREDENTIALS, UNKNOWN_CREDENTIALS, Attempt, Proof, Served, Sign
@@ -27,8 +28,7 @@ _PACES = {
 }
 
 
-@dataclass(slots=True)
-class Tally:
+class Tally(msgspec.Struct, gc=False):
     since: float = 0.0
     failures: float = 0.0
     holds: int = 0
