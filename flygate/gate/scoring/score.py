@@ -44,7 +44,10 @@ def let_in(request: Request, report: Report) -> bool:
     """For a low score, or a guard that spares a high one."""
     judgement = request.judgement
     # Having been served is no reason to trust a page further, or one mistake would confirm itself.
-    passed_clearly = judgement.score - report.shares.served_before < tuning.TRUSTED_BELOW
+    score = judgement.score - report.shares.served_before
+    if report.reading >= tuning.SETTLED:  # A faint likeness to a punishment must not keep a real page unknown.
+        score -= max(report.shares.lessons, 0)
+    passed_clearly = score < tuning.TRUSTED_BELOW
     is_ordinary = judgement.oddness < tuning.DOUBTFUL and report.misses <= 1
     secret_kinds = asked.SECRET if request.flags & asked.MANAGES else asked.NAMED_SECRET
     judgement.is_provisional = request.flags & secret_kinds != 0
