@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.servers import free_port
+from tests.servers import free_port, wait_until
 from tests.web.gateway.real_sites import OWNER, PASSWORD, commit_all, git, gitea, make_noise, write_key
 from tests.web.gateway.rig import ask, basic, gateway
 
@@ -48,6 +48,8 @@ def forge(tmp_path_factory):
         for name in REPOSITORIES:
             call(port, "/user/repos", credentials, {"name": name, "private": name == "private"})
             git(folder, "push", "-q", f"http://{OWNER}:{token}@127.0.0.1:{port}/{OWNER}/{name}.git", "main")
+        # Gitea takes in a push from a queue, and until then the repository looks empty.
+        wait_until(lambda: not any(call(site, f"/repos/{OWNER}/{name}", credentials)["empty"] for name in REPOSITORIES))
         make_noise(port)
         yield SimpleNamespace(gate=gate, port=port, url=url, folder=folder, token=token, credentials=credentials)
         assert "Traceback" not in gate.output()
