@@ -85,7 +85,7 @@ def assemble(
     replica.key_listeners.append(guessing.identify)
     for part in firewall, exposures, inspector.linked, guessing.shared:
         replica.add_part(part)
-    learner = Learner(syncer, firewall, guessing, exposures, inspector.linked)
+    learner = Learner(syncer, firewall, guessing, inspector)
     judge = Judge(
         replica,
         learner,

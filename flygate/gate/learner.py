@@ -2,9 +2,8 @@
 
 from typing import cast
 
-from flygate.gate.answers.exposures import Exposures
 from flygate.gate.answers.grades import Grade
-from flygate.gate.answers.links import LinkedFiles
+from flygate.gate.answers.inspector import Inspector
 from flygate.gate.firewall import Firewall
 from flygate.gate.guessing.guessing import Guessing
 from flygate.gate.learning.learn import learn
@@ -39,15 +38,13 @@ _LEAKING = frozenset(_WITHHELD)
 
 
 class Learner:
-    def __init__(
-        self, syncer: Syncer, firewall: Firewall, guessing: Guessing, exposures: Exposures, linked: LinkedFiles
-    ) -> None:
+    def __init__(self, syncer: Syncer, firewall: Firewall, guessing: Guessing, inspector: Inspector) -> None:
         self._mode = syncer.replica.mode
         self._syncer = syncer
         self._firewall = firewall
         self._guessing = guessing
-        self._exposures = exposures
-        self._linked = linked
+        self._inspector = inspector
+        self._exposures = inspector.exposures
         self._wanted_events = events.SUSPECTED | events.LINKED | events.CLEARED | events.CAUGHT | events.WATCHED
         if syncer.is_shared:
             self._wanted_events |= events.TO_STORE
@@ -132,7 +129,7 @@ class Learner:
                 answer = flags.ORDINARY_ANSWER
             is_public = grade is Grade.ORDINARY or (grade is Grade.UNSEEN and not verdict.signed_in)
             if is_public and verdict.reason is Reason.INVITED and verdict.followed:
-                self._linked.note(verdict.site, verdict.target, verdict.time)
+                self._inspector.note_link(verdict)
                 self._exposures.clear_suspicion(verdict.site, verdict.pattern)
         self._learn(verdict, verdict.asker.referer, answer, status, size)
 

@@ -98,6 +98,12 @@ def test_a_file_that_a_reader_followed_a_link_to_opens_for_strangers_but_not_for
     assert not site.is_known("/files/backup.sql")
 
 
+def test_a_followed_link_never_opens_a_named_secret_to_strangers(site):
+    site.publish("/app/.env")
+    assert site.get("/app/.env", served(site, "/about"), headers=linked_from("/about")) == 200
+    assert site.get("/app/.env") == "denied"
+
+
 @pytest.mark.parametrize("name", [b"Cookie", b"Authorization", b"X-Api-Key", b"Private-Token"])
 def test_credentials_let_a_secrets_name_reach_the_app_only_to_have_its_answer_checked(site, name):
     assert site.get("/files/backup.sql", headers=[(name, b"a=b")]) == 200
