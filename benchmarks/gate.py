@@ -17,14 +17,13 @@ from statistics import mean, median
 from typing import NamedTuple
 from urllib.parse import unquote
 
-import numpy as np
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from benchmarks.peers import blocklist, installed_peers
 from flygate import FlyGate, FlyGateWSGI, Gate
 from flygate.gate import LessonRequest, shipped_weights
 from flygate.gate.request.agents import may_be_browser
-from flygate.gate.request.innate import Odour, sniff_into
+from flygate.gate.request.innate import odour_of
 from flygate.gate.request.whiffs import WORD
 from flygate.logs.read import read_logs
 from flygate.shipped import shipped
@@ -186,13 +185,11 @@ def direct(gate: Gate) -> Timer:
 def whiffs(requests: list[Request]) -> float:
     """From a call with a new word's bytes to its innate MBON's answer."""
     nose = shipped_weights().nose
-    odour = np.zeros((), Odour.dtype)
     words = [(word() + word()).encode() for _ in requests]
     address = nose.address
-    out = odour.ctypes.data
     start = time.process_time()
     for text in words:
-        sniff_into(address, WORD, text, out)
+        odour_of(address, WORD, text)
     return (time.process_time() - start) / len(words) * 1e6
 
 

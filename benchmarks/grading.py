@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from flygate.gate import Grade, Head, normalise, read_head
+from flygate.gate import Grade, Head, Medium, normalise, read_head
 from flygate.gate.answers.grading import grade_sent
 
 
@@ -31,7 +31,7 @@ def answers(root: Path) -> Iterator[tuple[str, Head, bytes]]:
 def sort_of(head: Head, start: bytes) -> str:
     if not head.wanted:
         return "media"
-    return "binary" if b"\0" in start else head.medium.name.lower().replace("other", "text")
+    return "binary" if b"\0" in start else Medium(head.medium).name.lower().replace("other", "text")
 
 
 def run() -> Iterator[tuple[str, str]]:

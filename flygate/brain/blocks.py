@@ -9,7 +9,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import box, intrinsic, models, register_model
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 HUGE_PAGE = 2 << 20
@@ -128,29 +128,6 @@ def _prefetch(_: Any, address: Any) -> Any:
 
 
 prefetch: Callable[[int], None] = _prefetch
-
-
-class _String(numba.types.Opaque):  # type: ignore[misc]
-    """A new reference to a Python string."""
-
-
-register_model(_String)(models.OpaqueModel)
-box(_String)(lambda kind, string, c: string)
-
-
-@intrinsic
-def _as_str(_: Any, address: Any, length: Any) -> Any:
-    """These bytes of UTF-8 as a Python string, which an entry must then return."""
-
-    def decode(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(cgutils.voidptr_t, [cgutils.voidptr_t, cgutils.intp_t])
-        function = cgutils.get_or_insert_function(builder.module, kind, "PyUnicode_FromStringAndSize")
-        return builder.call(function, [builder.inttoptr(arguments[0], cgutils.voidptr_t), arguments[1]])
-
-    return _String("flygate_string")(numba.int64, numba.int64), decode
-
-
-as_str: Callable[[int, int], str] = _as_str
 
 
 def on_stack(kind: type[SomeRecord]) -> Callable[[], SomeRecord]:

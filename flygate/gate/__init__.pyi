@@ -13,7 +13,7 @@ from .answers.grades import Content as Content
 from .answers.grades import Grade as Grade
 from .answers.head import Head as Head
 from .answers.head import Medium as Medium
-from .answers.head import read_head as read_head
+from .answers.head_reading import read_head as read_head
 from .answers.inspector import Inspector as Inspector
 from .answers.places import is_safe_to_fetch as is_safe_to_fetch
 from .answers.places import is_secret_name as is_secret_name
@@ -38,6 +38,7 @@ from .options import sites_setting as sites_setting
 from .reports.decisions import DecisionFilter as DecisionFilter
 from .request.agents import MAX_USER_AGENT as MAX_USER_AGENT
 from .request.agents import split_robots as split_robots
+from .request.headers import read_user_agent as read_user_agent
 from .request.hosts import URL_HOST as URL_HOST
 from .request.hosts import HostTable as HostTable
 from .request.hosts import normalise_host as normalise_host

@@ -4,13 +4,13 @@ import time
 from typing import NamedTuple
 
 from flygate.gate.addresses.bystanders import Bystanders
+from flygate.gate.addresses.evidence import Denial
 from flygate.gate.addresses.listing import ENDED_KIND, KIND, AddressList
 from flygate.gate.addresses.networks import Networks
 from flygate.gate.addresses.strikes import Strikes
 from flygate.gate.addresses.verification import RobotVerifier
 from flygate.gate.feed import Feed
 from flygate.gate.guessing.guessing import Guessing
-from flygate.gate.scoring.verdict import Verdict
 from flygate.gate.sync.replica import Replica
 from flygate.gate.tuning import ANNOUNCE_BOUNCERS_EVERY, BOUNCERS_LAST, CHECKS_PER_REVIEW, LISTINGS_SETTLE
 from flygate.memory.ledger import LIMITS, Entry
@@ -58,13 +58,8 @@ class Firewall:
         self._background = background
         self._unwritten: list[Entry] = []
         self._reviewed_at = 0.0
-
-    def note_denial(self, verdict: Verdict) -> None:
-        """Also of a secret that a signed-in client was allowed to ask for, and that the site did not have."""
-        if self.lists:
-            self.addresses.note(verdict)
-            if not self._background:
-                self._review(verdict.time, most_checks=1)
+        # Also of a secret that a signed-in client was allowed to ask for, and that the site did not have.
+        self.note_denial = self.addresses.note if lists and background else self._note_without_thread
 
     def announce_bouncers(self) -> None:
         """From now on, whoever ends a listing stores that, so that a restart does not keep it from the bouncers."""
@@ -102,6 +97,11 @@ class Firewall:
     def after_fork(self) -> None:
         self._unwritten = []
         self.strikes.after_fork()
+
+    def _note_without_thread(self, denial: Denial, /) -> None:
+        if self.lists:
+            self.addresses.note(denial)
+            self._review(denial.time, most_checks=1)
 
     def _review(self, now: float, most_checks: int = CHECKS_PER_REVIEW) -> None:
         with self._replica.lock:

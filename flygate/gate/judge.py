@@ -12,7 +12,7 @@ from flygate.gate.addresses.verification import RobotVerifier
 from flygate.gate.answers.links import LinkedFiles
 from flygate.gate.feed import Feed
 from flygate.gate.firewall import Firewall
-from flygate.gate.guessing.doors import is_sign_in
+from flygate.gate.guessing.doors import door_at
 from flygate.gate.guessing.guessing import Guessing
 from flygate.gate.learner import Learner
 from flygate.gate.request import flags
@@ -65,7 +65,9 @@ class Judge:
         self._replica = replica
         self._learner = learner
         self._read_target = targets.read
+        self._recent_targets = targets.recent
         self._smell_agent = replica.sites[DEFAULT_SITE].nose.short_agent
+        self._key_of = replica.clients.key_of
         self._allowed = allowed
         self._allows_networks = bool(allowed)
         self._robots = robots
@@ -118,7 +120,7 @@ class Judge:
             counts.routine_passes.append(verdict)
             return verdict
 
-        pattern, bits = self._read_target(target)
+        pattern, bits = self._recent_targets.get(target) or self._read_target(target)
         bits |= self._flags if method == "GET" else self._flags | METHODS.get(method, OTHER_METHOD)
         agent = self._smell_agent(user_agent[:MAX_USER_AGENT])
         address = client if ":" not in client and client.isascii() else household(client)
@@ -136,9 +138,9 @@ class Judge:
         if verdict.reason in GUESSES:
             self._lift_guess(verdict, vouch)
         guessing = self._guessing
-        is_watched = guessing.is_watching and guessing.watches(client)
-        may_be_attempt = method == "POST" or self._sees_no_refusals or is_watched
-        if may_be_attempt and not verdict.denied:
+        is_watched = guessing.watched and self._key_of(address, b"") in guessing.watched
+        may_be_attempt = is_watched or self._sees_no_refusals or (method == "POST" and door_at(pattern))
+        if may_be_attempt and not verdict.denied:  # If credentials in a header are refused, the answer will show it.
             self._check_sign_in(site, verdict)
         counts.reasons[verdict.reason] += 1
         if verdict.denied:
@@ -238,11 +240,7 @@ class Judge:
             _overrule(guess, _TRUE_ROBOT)
 
     def _check_sign_in(self, site: SiteModel, verdict: Verdict) -> None:
-        guessing = self._guessing
-        is_at_door = self._sees_no_refusals or is_sign_in(verdict.pattern)
-        if not (is_at_door or (guessing.is_watching and guessing.watches(verdict.client))):
-            return  # If credentials in a header are refused, the answer will show it.
-        wait = guessing.check(verdict)
+        wait = self._guessing.check(verdict)
         if wait:
             _hold(verdict, wait)
         elif wait is not None:

@@ -10,6 +10,7 @@ from flygate.gate.learning.learn import learn
 from flygate.gate.learning.outcomes import DENIAL
 from flygate.gate.request import flags
 from flygate.gate.request.asker import Headers, read_asker
+from flygate.gate.request.flags import MEDIA
 from flygate.gate.scoring.reasons import Reason
 from flygate.gate.scoring.verdict import Finding, Verdict
 from flygate.gate.site import events
@@ -34,6 +35,8 @@ _ANSWER_FLAGS = {
     Grade.REVEALING: flags.REVEALING_ANSWER,
     Grade.SECRET: flags.SECRET_ANSWER,
 }
+_ORDINARY = Grade.ORDINARY  # An enum's member is slow to look up.
+_SIGNED_IN = Reason.SIGNED_IN
 _LEAKING = frozenset(_WITHHELD)
 
 
@@ -53,10 +56,13 @@ class Learner:
         self, verdict: Verdict, status: int, size: int | None = None, headers: Headers = (), grade: Grade = Grade.UNSEEN
     ) -> None:
         """Learn from the app's answer. With the body's `size`, the gate can tell a catch-all page from a real one."""
+        may_judge_credentials = status in REFUSED_CREDENTIALS or (status == OK and not verdict.flags & MEDIA)
         if verdict.sign_in_watched:
             self._guessing.note_answer(verdict, status, size)
-        elif status in REFUSED_CREDENTIALS or (status == OK and not verdict.flags & flags.MEDIA):
+        elif may_judge_credentials and verdict.headers and verdict.asker.authorization:
             self._note_credentials(verdict, status, size)
+        if grade is _ORDINARY and self._exposures.has_had_any and size != 0:
+            self._exposures.clear_suspicion(verdict.site, verdict.pattern)
         if not verdict.instructive or status <= 0:
             return
         if not verdict.judgement & INSTRUCTIVE and grade not in _LEAKING:  # A known page, watched only to grade it.
@@ -105,15 +111,14 @@ class Learner:
 
     def _note_credentials(self, verdict: Verdict, status: int, size: int | None) -> None:
         """Nothing marks out a first refusal. An acceptance is noted so that a guesser next door gets nobody held."""
-        if status == OK and not (verdict.instructive and b"authorization" in dict(verdict.headers)):
-            return
-        if verdict.asker.authorization and not verdict.retry_after and self._guessing.check(verdict) is not None:
+        is_news = (verdict.instructive or status != OK) and not verdict.retry_after
+        if is_news and self._guessing.check(verdict) is not None:
             self._guessing.note_answer(verdict, status, size)
 
     def _learn_miss(self, verdict: Verdict, status: int, size: int | None, headers: Headers) -> None:
-        if verdict.reason is Reason.SIGNED_IN and verdict.names_secret and status == NOT_FOUND:
+        if verdict.reason is _SIGNED_IN and verdict.names_secret and status == NOT_FOUND:
             self._firewall.note_denial(verdict)
-        if verdict.judgement & (KNOWN_PAGE | CAUGHT) or verdict.flags & flags.MEDIA:  # Who asked changes nothing.
+        if verdict.judgement & (KNOWN_PAGE | CAUGHT) or verdict.flags & MEDIA:  # Who asked changes nothing.
             self._learn(verdict, "", 0, status, size)
         else:
             asker = read_asker(headers) if headers else verdict.asker

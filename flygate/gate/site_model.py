@@ -14,7 +14,8 @@ from flygate.gate.lessons.rules import SiteLessons
 from flygate.gate.lookalikes import Lookalikes
 from flygate.gate.request import flags
 from flygate.gate.request.asker import read_asker
-from flygate.gate.request.target import Target, kind_of
+from flygate.gate.request.kinds import kind_of
+from flygate.gate.request.target import Target
 from flygate.gate.request.tokens import has_token
 from flygate.gate.scoring.counts import Counts
 from flygate.gate.scoring.decision import decide
@@ -47,8 +48,10 @@ class SiteModel(Site):
     read_asker = staticmethod(read_asker)
     has_token = staticmethod(has_token)
 
-    def visitor_key(self, client: str, user_agent: str) -> str:
-        return self.visitors.key(client, self.nose.agent(user_agent))
+    def visitor_key(self, verdict: Verdict) -> str:
+        if verdict.odour:  # The kernels have judged it.
+            return self.visitors.key_of(verdict.household, verdict.odour)
+        return self.visitors.key_of(household(verdict.client), self.nose.agent(verdict.user_agent))
 
     def has_followed(self, verdict: Verdict, referer: str) -> bool:
         agent = self.nose.agent(verdict.user_agent)

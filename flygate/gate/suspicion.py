@@ -6,8 +6,8 @@ import re
 from flygate.gate.answers import places
 from flygate.gate.guessing.doors import is_sign_in
 from flygate.gate.request import flags
+from flygate.gate.request.kinds import kind_of
 from flygate.gate.request.paths import ID
-from flygate.gate.request.target import kind_of
 
 MAX_CACHED = 2048
 

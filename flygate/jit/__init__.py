@@ -10,19 +10,29 @@ from numba.extending import overload
 
 from flygate.jit.compiler import STEP_OPTIONS, compile_for
 from flygate.jit.lent_bytes import LENT_BYTES
+from flygate.jit.lent_pairs import LENT_PAIRS, Pairs
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Utf8 = Any  # An entry's argument that is given as a string or as bytes, and arrives as bytes.
 
 _NUMBERS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
-_ENTRY_ARGUMENTS = {**_NUMBERS, bytes: LENT_BYTES, Utf8: LENT_BYTES}
+_ENTRY_ARGUMENTS = {**_NUMBERS, bytes: LENT_BYTES, Utf8: LENT_BYTES, Pairs: LENT_PAIRS}
 
 
 def step(function: Function) -> Function:
     """For kernels to call. It is compiled into each of them, and to Python it stays a plain function."""
+    return _register_step(function, forceinline=False)
+
+
+def inlined_step(function: Function) -> Function:
+    """For a step that does less than a call would cost, as with bytes, which are passed as seven numbers."""
+    return _register_step(function, forceinline=True)
+
+
+def _register_step(function: Function, forceinline: bool) -> Function:
     # An argument takes its annotated width, whatever the width of the field that it came from.
     numbers = {name: _NUMBERS[hint] for name, hint in _annotations(function).items() if hint in _NUMBERS}
-    options = {**STEP_OPTIONS, "locals": numbers}
+    options = {**STEP_OPTIONS, "locals": numbers, "forceinline": forceinline}
     overload(function, jit_options=options, strict=False)(lambda *_: function)
     return function
 

@@ -15,8 +15,18 @@ register_model(_LentBytes)(models.ArrayModel)
 LENT_BYTES = _LentBytes(numba.uint8, 1, "C", readonly=True)
 
 
+def lend(context: Any, builder: Any, start: Any, size: Any) -> Any:
+    lent = cgutils.create_struct_proxy(LENT_BYTES)(context, builder)
+    lent.data = start
+    lent.nitems = size
+    lent.itemsize = cgutils.intp_t(1)
+    lent.shape = cgutils.pack_array(builder, [size])
+    lent.strides = cgutils.pack_array(builder, [lent.itemsize])
+    return lent._getvalue()
+
+
 @unbox(_LentBytes)
-def _lend(kind: Any, given: Any, unboxing: Any) -> Any:
+def _lend_argument(kind: Any, given: Any, unboxing: Any) -> Any:
     """A string lends its UTF-8, which for ASCII costs no copy."""
     builder = unboxing.builder
     python = unboxing.pyapi
@@ -30,10 +40,6 @@ def _lend(kind: Any, given: Any, unboxing: Any) -> Any:
             _, utf8, utf8_size = python.string_as_string_and_size(given)
             builder.store(utf8, data)
             builder.store(utf8_size, size)
-    lent = cgutils.create_struct_proxy(kind)(unboxing.context, builder)
-    lent.data = builder.load(data)
-    lent.nitems = builder.load(size)
-    lent.itemsize = cgutils.intp_t(1)
-    lent.shape = cgutils.pack_array(builder, [lent.nitems])
-    lent.strides = cgutils.pack_array(builder, [lent.itemsize])
-    return NativeValue(lent._getvalue(), is_error=cgutils.is_null(builder, lent.data))
+    start = builder.load(data)
+    lent = lend(unboxing.context, builder, start, builder.load(size))
+    return NativeValue(lent, is_error=cgutils.is_null(builder, start))

@@ -48,10 +48,14 @@ class Guard(abc.ABC, Generic[App]):
         self.gate = gate = _gate(gate, gate_options)
         if gate is None:
             return
+        from flygate.gate import read_user_agent  # Only now, since it loads the kernels.
+
+        self._read_user_agent = read_user_agent
         self.denials = Denials(gate, contact, denial_template)
         self._vouch = self.denials.vouch
-        self.tools = Tools(gate, self.denials, Disclosure(gate, asks_app), gate.inspector.grade)
-        self._front_door = self.tools.disclosure.front_door
+        disclosure = Disclosure(gate, asks_app)
+        self.tools = Tools(gate, self.denials, disclosure, gate.inspector.read_head, gate.inspector.grade)
+        self._front_door = disclosure.front_door
         self._behind_proxies = bool(gate.trusted_proxies)
         self._has_sites = bool(gate.sites)
         self._unread_app = True
@@ -81,21 +85,13 @@ class Guard(abc.ABC, Generic[App]):
     def denial(self, request: Any, verdict: Verdict) -> Answer:
         """`request` is the scope or the environ. It never fails, or whoever could break the page would get a secret."""
         try:
-            brief = self.denials.brief(verdict, verdict.method, verdict.headers)
-            return brief or self.denials.answer(verdict, self._asked(request))
+            return self.denials.brief(verdict, verdict.method) or self.denials.answer(verdict, self._asked(request))
         except Exception:
             logger.exception("The gate failed after its verdict, so the denial has no page.")
             return Answer(403, [(b"content-length", b"0"), (b"cache-control", b"no-store")], b"")
 
     @abc.abstractmethod
     def _asked(self, request: Any) -> Asked: ...
-
-    def _enforces(self, verdict: Verdict) -> bool:
-        try:
-            return self.denials.enforces(verdict)
-        except Exception:
-            logger.exception("The gate failed to log a denial.")
-            return verdict.enforced
 
     def _note_failure_to_judge(self) -> None:
         logger.exception("The gate failed, so the request passes.")

@@ -1,10 +1,11 @@
 """The gate in front of an ASGI app."""
 
 import functools
+import operator
 import sys
 from typing import TYPE_CHECKING
 
-from flygate.gate import MAX_USER_AGENT, Verdict
+from flygate.gate import Verdict
 from flygate.web.answers import questions
 from flygate.web.answers.asgi_plain import PlainAnswer
 from flygate.web.answers.asgi_questions import AsgiQuestions
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
 __all__ = ["ADMIN_PREFIX", "FlyGate"]
 
 _REQUESTS = ("http", "websocket")
+# What is read of a scope, and what stands in where a server leaves it out.
+_UNSAID = {"type": "", "path": "", "root_path": "", "query_string": b"", "method": "GET", "headers": (), "client": None}
+_read_scope = operator.itemgetter(*_UNSAID)
 
 
 class FlyGate(Guard["ASGIApp"]):
@@ -33,39 +37,33 @@ class FlyGate(Guard["ASGIApp"]):
     async def __call__(self, scope: "Scope", receive: "Receive", send: "Send") -> None:
         app = self.app  # An attribute that is called as a method is first looked for in the class.
         gate = self.gate
-        if gate is None or scope["type"] not in _REQUESTS:
+        try:
+            kind, path, root, query, method, headers, peer = _read_scope(scope)
+        except KeyError:
+            kind, path, root, query, method, headers, peer = _read_scope({**_UNSAID, **scope})
+        if gate is None or kind not in _REQUESTS:
             return await self._pass_unjudged(scope, receive, send)
         if self._unread_app:
             await self._before_first_request(gate)
-        path = scope["path"]
-        if (root := scope.get("root_path")) and f"{path}/".startswith(f"{root}/"):
+        if root and f"{path}/".startswith(f"{root}/"):
             path = path[len(root) :]
         if OWN_NAME in path and (own_app := self._own_asgi_app(path)):
             return await own_app(scope, receive, send)
         try:
-            headers = scope["headers"]
-            for name, value in headers:
-                if name == b"user-agent":
-                    user_agent = value.decode("latin-1")
-                    break
-            else:  # Absent, or not in lower case.
-                user_agent = header(headers, b"user-agent").decode("latin-1")
-            user_agent = user_agent if len(user_agent) <= MAX_USER_AGENT else user_agent[:MAX_USER_AGENT]
-            peer = scope.get("client")
+            target = _target_of(path, query) if query or "?" in path else path
             client = peer[0] if peer else ""  # None on a Unix socket.
+            read_user_agent = self._read_user_agent
+            user_agent = read_user_agent(headers)
             if self._behind_proxies:
                 client = gate.client_address(client, joined_header(headers, b"x-forwarded-for").decode("latin-1"))
             host = header(headers, b"host").decode("latin-1") if self._has_sites else ""
-            query = scope.get("query_string")
-            target = _target_of(path, query) if query or "?" in path else path
-            method = scope.get("method", "GET")
             judge = gate.judge
             verdict = judge(target, user_agent, client, method, None, headers, host, self._vouch)
         except Exception:
             self._note_failure_to_judge()
             return await app(scope, receive, send)
         scope["flygate"] = verdict
-        if verdict.denied and self._enforces(verdict):
+        if verdict.denied and self.denials.enforces(verdict):
             await send_answer(scope, send, self.denial(scope, verdict))
             is_asking = gate.sees_responses and self.tools.disclosure.note_denial(verdict)
             return self._ask_app(scope, verdict) if is_asking else None

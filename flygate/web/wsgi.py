@@ -38,7 +38,7 @@ class FlyGateWSGI(Guard[WSGIApplication]):
         except Exception:
             self._note_failure_to_judge()
             return self.app(environ, start_response)
-        if verdict.denied and self._enforces(verdict):
+        if verdict.denied and self.denials.enforces(verdict):
             body = start_answer(start_response, self.denial(environ, verdict))
             is_asking = gate.sees_responses and self.tools.disclosure.note_denial(verdict)
             return self._asking_after(body, environ.copy(), verdict) if is_asking else body

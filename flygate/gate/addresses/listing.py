@@ -63,6 +63,7 @@ class AddressList:
         self._settle = settle
         self._has_bouncers = has_bouncers
         self._denials: deque[Denial] = deque(maxlen=MAX_WAITING)
+        self.note = self._denials.append
         self._suspects = Suspects()
         # By the ledger's key. That is random, so the entry that ends a listing holds no address.
         self._listed: dict[str, AddressChange] = {}
@@ -70,9 +71,6 @@ class AddressList:
         self._ended: dict[str, _Ended] = {}  # By address, oldest first.
         self._unchecked: deque[str] = deque()
         self._clock = 0.0
-
-    def note(self, denial: Denial) -> None:
-        self._denials.append(denial)
 
     def listed(self, now: float) -> list[ListedAddress]:
         """Newest first."""

@@ -52,6 +52,8 @@ def canonical(address: str) -> str:
 
 def household(address: str) -> str:
     """An IPv4 address, or the /64 of an IPv6 one, since a single machine can use all of that."""
+    if ":" not in address and address.isascii():  # As most are.
+        return address[:MAX_ADDRESS]
     raw = packed(address) if ":" in address else b""
     if not raw:
         return address[:MAX_ADDRESS].encode(errors="replace").decode()

@@ -53,6 +53,7 @@ class RobotVerifier:
         self._files = read_range_files(ranges)
         self._dns = ReverseDns(dns_servers)
         self._names = (*(robot for file in self._files for robot in file.robots), *(DOMAINS if use_dns else ()))
+        self._claimed_name = functools.lru_cache(MAX_CACHED_AGENTS)(functools.partial(claimed_name, names=self._names))
         self._genuine: OrderedDict[_Question, tuple[Identity, float]] = OrderedDict()  # The oldest answer is first.
         self._others: OrderedDict[_Question, tuple[Identity, float]] = OrderedDict()
         self._errands = Errands()
@@ -63,13 +64,13 @@ class RobotVerifier:
 
     def is_proven(self, user_agent: str, address: str) -> bool:
         """Whether it is known to be a true robot. A private address is a proxy's, so DNS is not asked about it."""
-        if not claimed_name(user_agent[:MAX_USER_AGENT], self._names):
+        if not self._claimed_name(user_agent[:MAX_USER_AGENT]):
             return False
         return self.identify(user_agent, address, address not in PRIVATE) is Identity.GENUINE
 
     def identify(self, robot: str, address: str, look_up: bool = True) -> Identity:
         """`robot` is a name or a whole User-Agent. This never waits, and may start a look-up for next time."""
-        name = claimed_name(robot[:MAX_USER_AGENT], self._names)
+        name = self._claimed_name(robot[:MAX_USER_AGENT])
         if not name:
             return Identity.UNVERIFIABLE
         files = [file for file in self._files if name in file.robots]
@@ -111,9 +112,11 @@ class RobotVerifier:
         other.pop(question, None)
 
 
-@functools.lru_cache(MAX_CACHED_AGENTS)
 def claimed_name(user_agent: str, names: tuple[str, ...] = tuple(DOMAINS)) -> str:
     """The first of `names` that it calls itself, or "". `Googlebot-Image` is a Googlebot."""
+    lowered = user_agent.lower()
+    if not any(map(lowered.__contains__, (*names, *FULL_NAMES))):  # As with most, and finding the words costs more.
+        return ""
     words = [FULL_NAMES.get(word, word) for word in words_of(user_agent)]
     return next((name for name in names if _has_start(words, name)), "")
 

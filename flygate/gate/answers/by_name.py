@@ -15,7 +15,7 @@ def may_be_the_file(head: Head, method: str, pattern: str) -> bool:
         return True
     if method in ("GET", "HEAD"):
         # A download is no page, even with the `text/html` that frameworks give an answer by default.
-        return head.medium is not Medium.PAGE or head.is_download
+        return head.medium != Medium.PAGE or head.is_download
     # Some apps answer any method as they would a GET. WebDAV's own answers are 201, 204 and 207.
     return head.status in (200, 203, 206) and not _is_receipt(head, pattern)
 

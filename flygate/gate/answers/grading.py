@@ -8,6 +8,7 @@ from flygate.gate import tuning
 from flygate.gate.answers import places, signatures
 from flygate.gate.answers.grades import FIRST_BYTES, ORDINARY, UNSEEN, Content, Grade, secret
 from flygate.gate.answers.head import Head, Medium
+from flygate.gate.answers.search import has_word, is_page, title_of
 from flygate.gate.answers.signatures import ARCHIVE, DATABASE, DUMP, LISTING, LOG, PHPINFO, REPOSITORY, STATUS_PAGE
 from flygate.gate.answers.text import Text
 from flygate.gate.answers.texts import SETTINGS, grade_text
@@ -16,13 +17,17 @@ from flygate.gate.answers.unpacking import as_utf8, decoded, is_packed, members
 MAX_MEMBERS = 16  # Of an archive that are graded.
 MAX_REMEMBERED = 4096  # Grades.
 
-_HTML = Medium.PAGE  # An enum's member is slow to look up.
-_PAGE = re.compile(rb"\s*+(?:<\?xml[^>]*+>\s*+)?<(?:!doctype html|html|head|body)", re.IGNORECASE)
+# An enum's member is slow to look up.
+_HTML = Medium.PAGE
+_SCRIPT = Medium.SCRIPT
+_PROSE = Medium.PROSE
+
 _TAG = re.compile(rb"<(?:/(?:a|b|p|div|span|pre|code|li|td|h\d|form|label|title|script|textarea)>|br|p>|pre>|input )")
 _NO_PAGE = re.compile(rb"<\?php|\s*+<pre>\s*+[Aa]rray\s*+\(")  # A script's source, or its dump of variables.
 _LOADS_MODULES = re.compile(
     rb"""module\.exports|require\(|\nimport .* from ["'][a-z]"""
 )  # By name, as only servers do.
+_INSIDE_PHPINFO = b'phpinfo()</title><meta name="robots"'
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a]")
 
 
@@ -32,12 +37,12 @@ def grade_sent(head: Head, sent: bytes, pattern: str) -> Content:
         return ORDINARY if head.is_readable else UNSEEN
     start = sent
     if head.encoding:
-        start = decoded(sent, head.encoding) or b""
+        start = decoded(sent[: head.wanted], head.encoding) or b""
         if not start:
             return UNSEEN
-    start = start[:FIRST_BYTES]
-    if head.medium is _HTML and _PAGE.match(start):  # That is quicker to grade than to look up.
+    if head.medium == _HTML and is_page(start):  # That is quicker to grade than to look up.
         return _grade_page(start, pattern)
+    start = start[:FIRST_BYTES]
     remembered = _place_for(hash(start), pattern, head.medium, head.is_file)
     if not remembered:
         grade = _grade_archive if is_packed(start) else _grade_file
@@ -45,12 +50,6 @@ def grade_sent(head: Head, sent: bytes, pattern: str) -> Content:
         is_shipped = found is DATABASE and places.is_release(pattern)
         remembered.append(ORDINARY if is_shipped else found)
     return remembered[0]
-
-
-def is_ordinary_page(sent: bytes, pattern: str) -> bool:
-    """Whether `grade_sent` would take this for an ordinary HTML page, whatever its head says."""
-    start = sent[:FIRST_BYTES]
-    return _PAGE.match(start) is not None and _grade_page(start, pattern) is ORDINARY
 
 
 def grade_without_echo(head: Head, sent: bytes, pattern: str, echo: bytes) -> Content:
@@ -69,9 +68,9 @@ def _place_for(*answer: object) -> list[Content]:
 
 def _grade_page(start: bytes, pattern: str) -> Content:
     """A page may show or mention anything. Only one that a server writes about itself is more than ordinary."""
-    found = signatures.TITLES.find(start)
+    found = signatures.TITLES.find(title_of(start))
     if found is None:
-        is_wrapped_phpinfo = pattern.endswith(".php") and b'phpinfo()</title><meta name="ROBOTS"' in start
+        is_wrapped_phpinfo = pattern.endswith(".php") and has_word(start[:FIRST_BYTES], _INSIDE_PHPINFO)
         return PHPINFO if is_wrapped_phpinfo else ORDINARY
     return _if_guessed(found, pattern)
 
@@ -102,19 +101,19 @@ def _grade_file(head: Head, start: bytes, pattern: str, echo: bytes = b"") -> Co
     if found := signatures.BINARY.find(start):
         return found
     start = as_utf8(start)[:FIRST_BYTES]
-    if _PAGE.match(start) or (head.medium is Medium.PAGE and not _NO_PAGE.match(start) and _TAG.search(start)):
+    if is_page(start) or (head.medium == _HTML and not _NO_PAGE.match(start) and _TAG.search(start)):
         return _grade_page(start, pattern)
     signed = signatures.TEXT.find(start)
     if signed and signed is not STATUS_PAGE:  # That may show a password too.
         return _if_guessed(signed, pattern)
     if places.is_in_repository(pattern) and signatures.REPOSITORY_FILES.find(start):
         return REPOSITORY
-    is_script = head.medium is Medium.SCRIPT or pattern.endswith(".js")
-    if head.medium is Medium.PROSE or _CONTROL.search(start, 0, 64) or (is_script and _is_for_browsers(start, pattern)):
+    is_script = head.medium == _SCRIPT or pattern.endswith(".js")
+    if head.medium == _PROSE or _CONTROL.search(start, 0, 64) or (is_script and _is_for_browsers(start, pattern)):
         return ORDINARY
     is_json = start.lstrip()[:2].rstrip() in (b"{", b'{"', b"[", b"[{", b'["')
     is_file = head.is_file and not is_json  # An API may say when its record changed, too.
-    found = grade_text(Text(start, start.lower(), pattern, is_file, is_script or is_json, echo))
+    found = grade_text(Text(start, pattern, is_file, is_script or is_json, echo))
     return max(found, signed or ORDINARY)
 
 

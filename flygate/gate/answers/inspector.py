@@ -8,8 +8,9 @@ from flygate.gate.answers.asking import AskingLimit
 from flygate.gate.answers.exposure import Exposure
 from flygate.gate.answers.exposures import Exposures, Request
 from flygate.gate.answers.grades import Content, Grade
-from flygate.gate.answers.grading import grade_sent, grade_without_echo, is_ordinary_page
-from flygate.gate.answers.head import Head, read_head
+from flygate.gate.answers.grading import grade_sent, grade_without_echo
+from flygate.gate.answers.head import Head
+from flygate.gate.answers.head_reading import read_head
 from flygate.gate.answers.links import LinkedFiles, links_to
 from flygate.gate.answers.signatures import ENVIRONMENT, PHPINFO, REPOSITORY
 from flygate.gate.answers.texts import SETTINGS
@@ -28,9 +29,9 @@ class Inspector:
         self.linked = LinkedFiles()
         self.asking = AskingLimit()
 
+    read_head = staticmethod(read_head)
     grade = staticmethod(grade_sent)
     links_to = staticmethod(links_to)
-    is_ordinary_page = staticmethod(is_ordinary_page)
     may_be_the_file = staticmethod(by_name.may_be_the_file)
     is_cleared_by_look = staticmethod(by_name.is_cleared_by_look)
     is_worth_asking_for = staticmethod(places.is_worth_asking_for)
@@ -88,7 +89,7 @@ class Inspector:
         Returns the exposure as it now stands, or None if it is none. An answer that shows nothing changes nothing.
         """
         pattern = normalise(exposure.path)
-        head = read_head(status, headers)
+        head = read_head(status, list(headers))
         if head.is_success:
             content = grade_sent(head, start, pattern)
             if content.grade is Grade.ORDINARY:

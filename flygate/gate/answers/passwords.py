@@ -7,7 +7,7 @@ import re
 from itertools import islice
 
 from flygate.gate import tuning
-from flygate.gate.answers.search import has_letters
+from flygate.gate.answers.search import has_word
 from flygate.gate.answers.strength import Strength, strength_of
 from flygate.gate.answers.text import Source, Text
 
@@ -34,7 +34,6 @@ _WORDS = {
     b"key": rb"key(?<![\"'\s]key)",  # Alone, it names a row or a button.
     b"token": rb"token",
 }
-_TELLING_LETTERS = {b"pass": b"pas", b"pwd": b"pwd", b"secret": b"ecr", b"key": b"key", b"token": b"tok"}
 _ASSIGNMENTS = {word: re.compile(name + _AFTER_NAME, re.VERBOSE) for word, name in _WORDS.items()}
 
 _NAME_CHARACTERS = b"abcdefghijklmnopqrstuvwxyz0123456789_-.$@"
@@ -88,7 +87,7 @@ _COLUMN = re.compile(rb"pass(?:word|wd)?(?:_hash)?|secret.access.key|client.secr
 
 def has_password(text: Text) -> bool:
     for word, assignment in _ASSIGNMENTS.items():
-        if has_letters(text.lowered, _TELLING_LETTERS[word]):
+        if has_word(text.original, word):
             for found in islice(assignment.finditer(text.lowered), MAX_CANDIDATES):
                 if _is_real(text, word, found):
                     return True

@@ -20,14 +20,13 @@ ARCHIVE = revealing("an archive")
 class Signatures:
     """Patterns, in verbose syntax and with no capturing group, that are tried in one pass."""
 
-    def __init__(self, patterns: dict[Content, bytes], after: bytes = b"") -> None:
+    def __init__(self, patterns: dict[Content, bytes]) -> None:
         self._contents = list(patterns)
         choices = b"|".join(b"(%s\n)" % pattern for pattern in patterns.values())
-        self._pattern = re.compile(b"%s(?:%s|)" % (after, choices), re.VERBOSE | re.DOTALL)
+        self._pattern = re.compile(choices, re.VERBOSE | re.DOTALL)
 
     def find(self, start: bytes) -> Content | None:
-        """Only the first place where `after` matches is tried."""
-        found = self._pattern.search(start)
+        found = self._pattern.match(start)
         return self._contents[found.lastindex - 1] if found and found.lastindex else None
 
 
@@ -102,7 +101,7 @@ REPOSITORY_FILES = Signatures(
 
 TITLES = Signatures(
     {
-        PHPINFO: rb"(?:PHP\ \d[\w.+~-]{0,60}+\ -\ )? phpinfo\(\)<",
+        PHPINFO: rb"(?:PHP\ \d[\w.+~-]{0,60}+\ -\ )? phpinfo\(\)$",
         LISTING: rb"""
             (?:Index\ of|Directory\ [Ll]isting(?:\ [Ff]or)?|listing\ directory|Files\ within):?\ /
           | [\w.-]{1,80}+\ -\ /   # IIS
@@ -110,9 +109,8 @@ TITLES = Signatures(
         STATUS_PAGE: rb"""
             (?: Apache\ Status | Server\ Information | Statistics\ Report\ for\ HAProxy | Symfony\ Profiler
               | /debug/pprof/ | Console\ //\ Werkzeug\ Debugger | PHP-FPM\ Status\ Page | /manager
-              | Balancer\ Manager | Application\ Trace ) <
+              | Balancer\ Manager | Application\ Trace ) $
           | Error\ log\ for\ /
         """,
     },
-    after=b"<title>",
 )

@@ -2,7 +2,8 @@
 
 import enum
 import functools
-from typing import NamedTuple
+
+import msgspec
 
 from flygate.gate.answers import places
 
@@ -17,13 +18,18 @@ class Source(enum.Enum):
     API = enum.auto()  # Made for the request. It may hand its caller a token, or a meeting's password.
 
 
-class Text(NamedTuple):
+class Text(msgspec.Struct, gc=False):
     original: bytes
-    lowered: bytes
     pattern: str
     is_file: bool
     is_for_browsers: bool  # JSON or a script, where API keys are public more often than not.
     echo: bytes = b""  # What the visitor sent. A password that they know already is no leak.
+    _lowered: bytes = b""
+
+    @property
+    def lowered(self) -> bytes:
+        self._lowered = self._lowered or self.original.lower()
+        return self._lowered
 
     @property
     def source(self) -> Source:

@@ -5,7 +5,7 @@ import re
 from flygate.gate import tuning
 from flygate.gate.answers import passwords, places
 from flygate.gate.answers.grades import FIRST_BYTES, ORDINARY, Content, revealing, secret
-from flygate.gate.answers.search import has_letters
+from flygate.gate.answers.search import has_word
 from flygate.gate.answers.signatures import DUMP, ENVIRONMENT, LOG, PRIVATE_KEY
 from flygate.gate.answers.strength import Strength, strength_of
 from flygate.gate.answers.text import Source, Text
@@ -28,8 +28,9 @@ _OLD_HTPASSWD = re.compile(rb"[\w.@-]{1,64}+:\{S?SHA\}[\w+/]{26}")
 _VARIABLE = re.compile(
     rb"""(?:^|[\n"\[])(PATH|HOME|HOSTNAME|PWD|SHLVL|USER|LANG|DOCUMENT_ROOT|NODE_ENV)[="\]][:=> "]*+[\w/]"""
 )
+_PATH_VARIABLE = re.compile(rb"""PATH(?<![^\n"\[]PATH)[="\]]""")
 _SQL = re.compile(
-    rb"(?:--[ \n-]|/\*|(?:create|drop|lock) (?:table|database)|insert into|set \w"
+    rb"(?i)\s*+(?:--[ \n-]|/\*|(?:create|drop|lock) (?:table|database)|insert into|set \w"
     rb"|use [`\[]|use \w++;\s++(?!use )|begin|start trans|copy )"
 )
 _ROWS = re.compile(rb"insert (?:ignore )?(?:into |\[)[^;]{1,600}?values|copy [^;]{1,600}? from stdin")
@@ -81,30 +82,30 @@ def grade_text(text: Text) -> Content:
 
 
 def _secret_in(text: Text, pattern: str) -> Content | None:
-    """Each search is tried only if the text has some letters that it needs."""
+    """Each search is tried only if the text has a word that it needs."""
     original = text.original
-    if has_letters(original, b"--B") and _KEY_BLOCK.search(original):
+    if has_word(original, b"-----begin ") and _KEY_BLOCK.search(original):
         return PRIVATE_KEY
-    if has_letters(original, b"LS0") and _ENCODED_KEY.search(original):
+    if has_word(original, b"ls0tls1crudjtib") and _ENCODED_KEY.search(original):
         return PRIVATE_KEY
-    if text.is_for_browsers and has_letters(original, b"kty") and _PRIVATE_JWK.search(original):
+    if text.is_for_browsers and has_word(original, b"kty") and _PRIVATE_JWK.search(original):
         return PRIVATE_KEY
     if not text.is_for_browsers and _is_dump(text, pattern):
         return DUMP
-    if (b"$" in original and _HASH.search(original)) or _OLD_HTPASSWD.match(original):
+    if (has_word(original, b"$") and _HASH.search(original)) or _OLD_HTPASSWD.match(original):
         return PASSWORD_HASHES
-    if b"H" in original and b"PATH" in original and _is_environment(original):
+    if has_word(original, b"path") and _is_environment(original):
         return ENVIRONMENT
     return SETTINGS if _has_password(text) else None
 
 
 def _has_password(text: Text) -> bool:
     original = text.original
-    if b"@" in original and has_letters(original, b"://") and passwords.has_url_with_password(text):
+    if has_word(original, b"@") and has_word(original, b"://") and passwords.has_url_with_password(text):
         return True
     if text.pattern.endswith(".csv") and passwords.has_column_of_passwords(text):
         return True
-    may_be_code = not text.is_for_browsers and has_letters(original, b"sql")
+    may_be_code = not text.is_for_browsers and has_word(original, b"sql")
     if may_be_code and passwords.has_connection_with_password(text):
         return True
     return passwords.has_password(text)
@@ -124,12 +125,12 @@ def _without_quotations(text: Text) -> Text:
     if not text.is_for_browsers:
         return text
     rest = _STRING.sub(lambda string: b'""' if _QUOTATION.match(string[0]) else string[0], text.original)
-    return text._replace(original=rest, lowered=rest.lower())
+    return Text(rest, text.pattern, text.is_file, text.is_for_browsers, text.echo)
 
 
 def _is_dump(text: Text, pattern: str) -> bool:
     """One that no tool has signed. A schema or a lesson's table of fruit is none."""
-    if not _SQL.match(text.lowered.lstrip()):
+    if not _SQL.match(text.original):
         return False
     is_named = places.is_of_dump(pattern)
     if rows := _ROWS.search(text.lowered):
@@ -138,6 +139,8 @@ def _is_dump(text: Text, pattern: str) -> bool:
 
 
 def _is_environment(original: bytes) -> bool:
+    if not _PATH_VARIABLE.search(original):  # It starts with a literal, and so is ten times as quick.
+        return False
     names = set(_VARIABLE.findall(original))
     return b"PATH" in names and len(names) > tuning.MIN_VARIABLES
 

@@ -24,6 +24,8 @@ MAX_CODINGS = 2  # A server and a proxy may each have compressed.
 
 _ZIP_MEMBER = struct.Struct("<4s4xH8xI4xHH")  # The mark, the method, and the lengths of the data, name and extras.
 _ZIP_MARK = b"PK\3\4"
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_HALVES_OF_ASCII = bytes(6)  # In UTF-16.
 _ERRORS = (zlib.error, brotli.error, zstd.ZstdError, lzma.LZMAError, OSError, EOFError)
 
 Unpack = Callable[[bytes], bytes]
@@ -111,9 +113,9 @@ def members(start: bytes) -> Iterator[tuple[str, bytes]]:
 
 def as_utf8(start: bytes) -> bytes:
     """Windows' tools write dumps and settings in UTF-16, or begin them with a byte order mark."""
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if start.startswith(_UTF16_MARKS):
         return start.decode("utf-16", "ignore").encode()
-    if start[1:12:2] == bytes(6) and 0 not in start[0:12:2]:
+    if start[1:12:2] == _HALVES_OF_ASCII and 0 not in start[0:12:2]:
         return start.decode("utf-16-le", "ignore").encode()
     return start.removeprefix(codecs.BOM_UTF8)
 

@@ -41,10 +41,8 @@ class Guessing:
         enabled: bool = True,
     ) -> None:
         self._address_key = address_key
-        self.shared = SharedTallies(self._address_key, self._note_change)
-        self.is_watching = False  # Whether `watches` is true of anybody.
-        # Whether there were failures at an address, so that it matters what else it is served.
-        self.watches = functools.lru_cache(MAX_ADDRESSES)(self._watches)
+        self.shared = SharedTallies(self._address_key)
+        self.watched = self.shared.addresses  # Empty on most sites, so that `watches` need not be asked.
         self._is_browser = is_browser
         self._is_spared = is_spared
         self._enabled = enabled
@@ -56,7 +54,10 @@ class Guessing:
     def identify(self, key: bytes) -> None:
         """Workers on one memory have the same key, and so agree on hashes."""
         self._key = key
-        self._note_change()
+
+    def watches(self, client: str) -> bool:
+        """Whether there were failures at an address, so that it matters what else it is served."""
+        return bool(self.watched) and self._address_key(client) in self.watched
 
     def check(self, request: Request) -> int | None:
         """None if the request is no concern, `WATCH` if `note_answer` must follow, or else the seconds to wait."""
@@ -65,7 +66,7 @@ class Guessing:
         knock = knock_of(request)
         has_new_header = bool(knock.authorization) and knock.fingerprint not in self._accepted
         if not (knock.form or has_new_header):
-            return WATCH if self.is_watching and self.watches(request.client) else None
+            return WATCH if self.watches(request.client) else None
         if self._is_spared(request.client):
             return None
         with self.shared.lock:
@@ -84,7 +85,7 @@ class Guessing:
 
     def guesser_at(self, client: str, now: float) -> str:
         """The key of the visitor that was held at this address, or ""."""
-        if not (self.is_watching and self.watches(client)):
+        if not self.watches(client):
             return ""
         with self.shared.lock:
             address = self.shared.at(self._address_key(client), now)
@@ -105,16 +106,7 @@ class Guessing:
         """Without an address, a guesser cannot be told from anybody else."""
         return self._enabled and bool(request.client) and request.reason not in _ALLOWED
 
-    def _watches(self, client: str) -> bool:
-        return self._address_key(client) in self.shared.addresses
-
-    def _note_change(self) -> None:
-        self.is_watching = bool(self.shared.addresses)
-        self.watches.cache_clear()
-
     def _wait(self, knock: Knock, visitor: str, with_header: bool) -> int:
-        if not self.is_watching:
-            return 0
         now = knock.request.time
         address = self.shared.at(visitor, now)
         if address is None:
@@ -186,7 +178,7 @@ class Guessing:
         is_accepted_anew = bool(knock.authorization) and _is_served(status) and knock.fingerprint not in self._accepted
         if is_accepted_anew and knock.authorization != FROM_A_LOG:
             self._accepted[knock.fingerprint] = True
-        if not (self.is_watching and self.watches(request.client)):
+        if not self.watches(request.client):
             return
         door = self._door_key(knock, knock.section) if is_accepted_anew else ""
         served = Served(request.time, request.visitor, proof, door)

@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Callable, Mapping
 
 import msgspec
@@ -21,24 +21,25 @@ MAX_UNWRITTEN = 4096  # Events that wait for a store that is down.
 
 
 class SharedTallies:
-    """Callers of `at` and `tell` hold the `lock`. `on_change` hears when the set of addresses has changed."""
+    """Callers of `at` and `tell` hold the `lock`."""
 
     limits: Mapping[str, int] = {KIND: MAX_ENTRIES}
 
-    def __init__(self, address_key: Callable[[str], str], on_change: Callable[[], None]) -> None:
+    def __init__(self, address_key: Callable[[str], str]) -> None:
         self.lock = threading.RLock()
-        self.addresses: LRUCache[str, AddressTallies] = LRUCache(MAX_ADDRESSES)  # By their keys.
+        self.addresses: OrderedDict[str, AddressTallies] = OrderedDict()  # By their keys, the last used last.
         self._address_key = address_key
-        self._on_change = on_change
         self._counted_entries: LRUCache[str, bool] = LRUCache(2 * MAX_ENTRIES)
         self._unwritten: deque[Event] = deque(maxlen=MAX_UNWRITTEN)
 
     def at(self, visitor: str, now: float) -> AddressTallies | None:
         """Those that are too old are forgotten here."""
-        address = self.addresses.get(visitor[:ADDRESS_DIGITS])
-        if address and abs(now - address.last_attempt) > FAILURES_KEPT:
-            self._drop(visitor)
+        key = visitor[:ADDRESS_DIGITS]
+        address = self.addresses.get(key)
+        if address is None or abs(now - address.last_attempt) > FAILURES_KEPT:
+            self._drop(key)
             return None
+        self.addresses.move_to_end(key)
         return address
 
     def tell(self, event: Event) -> None:
@@ -70,7 +71,6 @@ class SharedTallies:
             if client is None:
                 self.addresses.clear()
                 self._unwritten.clear()
-                self._on_change()
                 return []
             keys = {client[:ADDRESS_DIGITS], self._address_key(client)} & self.addresses.keys()
             self._unwritten = deque((each for each in self._unwritten if each.address not in keys), MAX_UNWRITTEN)
@@ -88,7 +88,8 @@ class SharedTallies:
         if isinstance(event, Attempt):
             if address is None:
                 address = self.addresses[event.address] = AddressTallies()
-                self._on_change()
+                if len(self.addresses) > MAX_ADDRESSES:
+                    self.addresses.popitem(last=False)
             address.count(event)
         elif isinstance(event, Forgotten):
             self._drop(event.visitor)
@@ -99,7 +100,6 @@ class SharedTallies:
 
     def _drop(self, visitor: str) -> None:
         self.addresses.pop(visitor[:ADDRESS_DIGITS], None)
-        self._on_change()
 
     def _entry(self, events: list[Event]) -> Entry:
         key = f"{int(events[0].time):09x}{secrets.token_hex(6)}"  # Keys that rise keep the store's index cheap.

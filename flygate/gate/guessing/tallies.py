@@ -156,6 +156,6 @@ def _shows_success(served: Served, tally: Tally) -> bool:
 
 
 def _is_same_answer(attempt: Attempt, last: Attempt) -> bool:
-    if {attempt.status, last.status} <= {401, 403}:  # A failure, whatever its words.
+    if attempt.status in (401, 403) and last.status in (401, 403):  # A failure, whatever its words.
         return True
     return attempt.status == last.status and abs(attempt.size - last.size) <= tuning.SAME_SIZE_WITHIN * last.size

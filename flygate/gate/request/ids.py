@@ -5,9 +5,11 @@ from typing import Annotated
 
 import numpy as np
 
-from flygate.brain.blocks import I8, Array, Record, address_of, as_i8, as_str, as_u8, on_stack
+from flygate.brain.blocks import I8, Array, Record, as_i8, as_u8, on_stack
 from flygate.gate import tuning
-from flygate.jit import Utf8, entry, step
+from flygate.jit import Utf8, entry, inlined_step, step
+from flygate.jit.results import from_utf8
+from flygate.jit.texts import part
 
 MAX_BYTES = 4000  # A longer path has been shortened.
 SLASH, DOT = b"/."
@@ -29,10 +31,10 @@ class Masked(Record):
     length: I8
 
 
-_new_masked = on_stack(Masked)
+new_masked = on_stack(Masked)
 
 
-@step
+@inlined_step
 def _kind_at(path: bytes, at: int, end: int) -> int:
     return as_i8(_KINDS[path[as_u8(at)]]) if at < end else 0
 
@@ -80,7 +82,7 @@ def _longest_run(path: bytes, start: int, end: int) -> tuple[int, bool]:
     return longest, is_random
 
 
-@step
+@inlined_step
 def _is_id(path: bytes, start: int, end: int) -> bool:
     """A number, also a date or a piece of an address, or else a token."""
     shared = ALL_KINDS
@@ -105,17 +107,16 @@ def _is_id(path: bytes, start: int, end: int) -> bool:
     return turns >= tuning.TURNS_OF_A_TOKEN + (characters >= tuning.LONG_NAME) + (characters >= tuning.VERY_LONG_NAME)
 
 
-@step
+@inlined_step
 def _append(masked: Masked, text: Array | bytes, start: int, end: int) -> None:
     for at in range(start, end):
         masked.text[masked.length + at - start] = text[at]
     masked.length += end - start
 
 
-@entry
-def mask_ids(path: Utf8) -> str:
+@step
+def write_masked(path: bytes, masked: Masked) -> None:
     """`path` begins with a slash."""
-    masked = _new_masked()
     masked.length = 0
     length = min(len(path), MAX_BYTES)
     start = 1
@@ -128,4 +129,10 @@ def mask_ids(path: Utf8) -> str:
         else:
             _append(masked, path, start - 1, end)
         start = end + 1
-    return as_str(address_of(masked), masked.length)
+
+
+@entry
+def mask_ids(path: Utf8) -> str:
+    masked = new_masked()
+    write_masked(path, masked)
+    return from_utf8(part(masked.text, 0, masked.length))

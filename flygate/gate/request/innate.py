@@ -1,6 +1,5 @@
 """The innate smell: MBONs whose trained weights ship with the package. They answer in log-odds of a probe."""
 
-import ctypes
 import functools
 import re
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from flygate.brain.blocks import F4, I4, I8, Array, Block, Record, address_of, prefetch, record_at
+from flygate.brain.blocks import F4, I4, I8, Array, Block, Record, address_of, on_stack, prefetch, record_at
 from flygate.brain.fly import Fly
 from flygate.brain.kenyon import CELLS, GROUPS, encode, wiring_at
 from flygate.brain.nose import Levels, Text, digest, scramble
@@ -29,6 +28,8 @@ from flygate.gate.request.whiffs import (
 )
 from flygate.gate.tuning import ONSET, SHAPE_ONSET
 from flygate.jit import entry, step
+from flygate.jit.results import as_bytes
+from flygate.jit.texts import part
 
 # Unrelated whiffs share too many Kenyon cells for one MBON to tell thousands apart, so a whiff's onset picks its MBON.
 WORD_MBONS = 128
@@ -52,11 +53,19 @@ class Odour(Record):
 class Innate(Record):
     weights: Annotated[Array, "i2", (INNATE_MBONS, CELLS)]
     odours: Annotated[Array, Odour, CACHED_ODOURS]
+    keys: Annotated[Array, "i8", CACHED_ODOURS]  # Those of the odours, close together for the CPU's cache.
     wiring: I8
 
 
 ODOUR_BYTES = Odour.dtype.itemsize
-_OdourBuffer = ctypes.c_char * ODOUR_BYTES
+
+
+class _OdourBytes(Record):
+    bytes: Annotated[Array, "u1", ODOUR_BYTES]
+
+
+_new_buffer = on_stack(_OdourBytes)
+_buffer_at = record_at(_OdourBytes)
 odour_at = record_at(Odour)
 nose_at = record_at(Innate)
 
@@ -66,16 +75,21 @@ def sniff(nose: Innate, kind: int, text: Text, start: int, end: int) -> Odour:
     """The whiff's odour. It lies in a cache, and lasts only until the next sniff."""
     family = _family_of(kind)
     key = scramble(digest(text, start, end, scramble(family)))
-    odour: Odour = nose.odours[key & CACHED_ODOURS - 1]
-    if odour.key == key:
+    slot = key & CACHED_ODOURS - 1
+    odour: Odour = nose.odours[slot]
+    for line in range(0, ODOUR_BYTES, CACHE_LINE):
+        prefetch(address_of(odour) + line)
+    if nose.keys[slot] == key:
         return odour
+    nose.keys[slot] = key
     picking_end = min(end, start + (SHAPE_ONSET if kind == SHAPE else ONSET))
-    odour.mbon = _pick_mbon(kind, scramble(digest(text, start, picking_end, family)))
-    weights = address_of(nose.weights) + MBON_BYTES * odour.mbon
+    mbon = _pick_mbon(kind, scramble(digest(text, start, picking_end, family)))
+    weights = address_of(nose.weights) + MBON_BYTES * mbon
     for line in range(0, MBON_BYTES, CACHE_LINE):  # They arrive while the Kenyon cells are at work.
         prefetch(weights + line)
     encode(wiring_at(nose.wiring), text, start, end, odour.code)
     odour.key = key
+    odour.mbon = mbon
     odour.onset = scramble(digest(text, start, end if kind == SHAPE else picking_end, family))
     odour.innate = respond(weights, odour.code, 0)
     return odour
@@ -106,8 +120,8 @@ def _pick_mbon(kind: int, onset: int) -> int:
 
 
 @entry
-def sniff_into(nose: int, kind: int, text: bytes, out: int) -> None:
-    """The copy's key stands for the whole text, with its versions."""
+def odour_of(nose: int, kind: int, text: bytes) -> bytes:
+    """A copy, whose key stands for the whole text, with its versions."""
     whiffs = new_whiffs()
     length = min(len(text), MAX_BYTES)
     for at in range(length):
@@ -115,13 +129,12 @@ def sniff_into(nose: int, kind: int, text: bytes, out: int) -> None:
     if kind == AGENT:
         length = strip_versions(whiffs, length)
     odour = sniff(nose_at(nose), kind, whiffs.text, 0, length)
-    copy = odour_at(out)
-    for group in range(GROUPS):
-        copy.code[group] = odour.code[group]
-    copy.key = digest(text, 0, len(text), 1)
-    copy.onset = odour.onset
-    copy.innate = odour.innate
-    copy.mbon = odour.mbon
+    buffer = _new_buffer()
+    cached = _buffer_at(address_of(odour))
+    for at in range(ODOUR_BYTES):
+        buffer.bytes[at] = cached.bytes[at]
+    odour_at(address_of(buffer)).key = digest(text, 0, len(text), 1)
+    return as_bytes(part(buffer.bytes, 0, ODOUR_BYTES))
 
 
 class Nose:
@@ -138,9 +151,7 @@ class Nose:
         self.short_agent = functools.lru_cache(MAX_CACHED_AGENTS)(functools.partial(_agent_odour, self.address))
 
     def odour(self, kind: int, text: str) -> NDArray[np.void]:
-        odour = np.zeros((), Odour.dtype)
-        sniff_into(self.address, kind, text.encode(errors="replace"), odour.ctypes.data)
-        return odour
+        return np.frombuffer(odour_of(self.address, kind, text.encode(errors="replace")), Odour.dtype).reshape(())
 
     def receptors(self, kind: int, text: str) -> Levels:
         if kind == AGENT:
@@ -153,6 +164,4 @@ class Nose:
 
 
 def _agent_odour(nose: int, user_agent: str) -> bytes:
-    odour = _OdourBuffer()
-    sniff_into(nose, AGENT, (user_agent or "-").encode(errors="replace"), ctypes.addressof(odour))
-    return odour.raw
+    return odour_of(nose, AGENT, (user_agent or "-").encode(errors="replace"))

@@ -44,7 +44,8 @@ _SAMPLE = re.compile(
     rf"""(?x) (?! (?: .*[._-] )? (?: backups? | dump | db | database | mysql | prod\w* | users | localhost ) [\d._-] )
     .* \.(?: sql | sqlite3? ) {_PACKED}*"""
 )
-_COULD_BE_NAMED = re.compile(r"/(?:\.|wp-c|id_|etc/|proc/)")
+NAMED_STARTS = (b"/.", b"/wp-config", b"/id_", b"/etc/", b"/proc/")  # Each match of `_NAMED` begins with one.
+_COULD_BE_NAMED = re.compile(b"|".join(map(re.escape, NAMED_STARTS)).decode())
 _ORDINARY_ENDINGS = frozenset("html htm php css js png jpg jpeg gif svg ico webp woff woff2 pdf".split())
 
 

@@ -47,7 +47,7 @@ class Origin(Protocol):
 
     name: str
 
-    def visitor_key(self, client: str, user_agent: str) -> str: ...
+    def visitor_key(self, verdict: "Verdict") -> str: ...
     def read_asker(self, headers: Headers) -> "Asker": ...
     def has_token(self, target: str, pattern: str) -> bool: ...
     def has_followed(self, verdict: "Verdict", referer: str) -> bool: ...
@@ -155,7 +155,7 @@ class Verdict(msgspec.Struct, eq=False, gc=False):
     def visitor(self) -> str:
         """A keyed hash of the address, in 16 characters, and then one of the User-Agent."""
         if not self._visitor:
-            self._visitor = self.origin.visitor_key(self.client, self.user_agent)
+            self._visitor = self.origin.visitor_key(self)
         return self._visitor
 
     @property

@@ -10,8 +10,8 @@ from flygate.brain.nose import scramble
 from flygate.brain.synapses import UNIT
 from flygate.gate.request.flags import DEFAULT_DOCUMENT
 from flygate.gate.request.innate import Nose, nose_at, sniff_whiff
+from flygate.gate.request.kinds import kind_of
 from flygate.gate.request.paths import ID
-from flygate.gate.request.target import kind_of
 from flygate.gate.request.whiffs import new_whiffs, split
 from flygate.gate.site.compartments import (
     CODE_BYTES,

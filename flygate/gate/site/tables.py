@@ -143,6 +143,7 @@ def prefetch_path(site: Tables, keys: Keys) -> None:
     for key in (keys.page, keys.section, keys.siblings, keys.cousins):
         prefetch(_bucket_of(site, key))
         prefetch(_bucket_of(site, key) + CACHE_LINE)
+    prefetch(address_of(_probe_slot(site, keys.page)))
 
 
 @step

@@ -1,35 +1,50 @@
 """The clients' table from Python's side: keys, readers, and forgetting."""
 
+import functools
 import hashlib
 import re
 import secrets
-import struct
-import sys
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flygate.brain.blocks import Block, address_of
+from flygate.brain.blocks import Array, Block, Record, address_of, on_stack
 from flygate.gate import tuning
 from flygate.gate.addresses.networks import household
 from flygate.gate.request.innate import odour_at
 from flygate.gate.site.clients import SLOTS, Clients, clear, clients_at, find_client, has_been_caught, keys_of
-from flygate.jit import Utf8, entry
+from flygate.jit import Utf8, entry, step
+from flygate.jit.results import from_latin1
+from flygate.jit.texts import part
 
 KEY_DIGITS = 16
 SALT_BYTES = 7
-_KEYS = struct.Struct("=qq")
+_HEXADECIMAL = b"0123456789abcdef"
+
+
+class Digits(Record):
+    text: Annotated[Array, "u1", 2 * KEY_DIGITS]
+
+
+_new_digits = on_stack(Digits)
+
+
+@step
+def _spell(key: int, digits: Digits, start: int) -> None:
+    """Its bytes in hexadecimal, the lowest first."""
+    for place in range(KEY_DIGITS):
+        digits.text[start + place] = _HEXADECIMAL[key >> 4 * (place ^ 1) & 15]
 
 
 @entry
-def _address_key(clients: int, client: Utf8) -> int:
-    return keys_of(clients_at(clients), client, 0)[0]
-
-
-@entry
-def _visitor_key(clients: int, client: Utf8, agent: bytes) -> int:
-    agent_key = odour_at(address_of(agent)).key if len(agent) else 0
-    return keys_of(clients_at(clients), client, agent_key)[1]
+def _key(clients: int, client: Utf8, agent: bytes) -> str:
+    """Without an `agent`, the address's."""
+    address, visitor = keys_of(clients_at(clients), client, odour_at(address_of(agent)).key if len(agent) else 0)
+    digits = _new_digits()
+    _spell(address, digits, 0)
+    _spell(visitor, digits, KEY_DIGITS)
+    return from_latin1(part(digits.text, 0, 2 * KEY_DIGITS if len(agent) else KEY_DIGITS))
 
 
 @entry
@@ -65,6 +80,7 @@ class Visitors:
         self.block.claim()
         self.block.fields["salt"] = secrets.randbits(8 * SALT_BYTES)
         self.address = self.block.address
+        self.key_of = functools.partial(_key, self.address)  # From a household, and a User-Agent's odour or nothing.
         self.keys: NDArray[np.int64] = self.block.fields["keys"]
         self.records: NDArray[np.void] = self.block.fields["records"]
 
@@ -83,12 +99,8 @@ class Visitors:
         """An address, or a decision's `visitor`, for a dry run of the kernels."""
         return b"\0" + bytes.fromhex(client) if is_visitor_key(client) else household(client).encode()
 
-    def key(self, address: str, agent: bytes) -> str:
-        client = household(address)
-        return _KEYS.pack(_address_key(self.address, client), _visitor_key(self.address, client, agent)).hex()
-
     def address_key(self, address: str) -> str:
-        return _digits(_address_key(self.address, household(address)))
+        return self.key_of(household(address), b"")
 
     def is_reading(self, address: str, now: float, besides: str = "") -> bool:
         """Whether someone at this address has lately been served more than the home page, and is not caught.
@@ -123,9 +135,5 @@ def _is_key(text: str, digits: int) -> bool:
     return len(text) == digits and bool(re.fullmatch("[0-9a-f]*", text))
 
 
-def _digits(key: int) -> str:
-    return key.to_bytes(KEY_DIGITS // 2, sys.byteorder, signed=True).hex()
-
-
 def _number(key: str) -> int:
-    return int.from_bytes(bytes.fromhex(key), sys.byteorder, signed=True)
+    return int.from_bytes(bytes.fromhex(key), "little", signed=True)

@@ -13,8 +13,8 @@ import numpy as np
 from cachetools import FIFOCache
 
 from flygate.gate.request import flags
+from flygate.gate.request.kinds import kind_of
 from flygate.gate.request.paths import MAX_PATTERN
-from flygate.gate.request.target import kind_of
 from flygate.gate.site.kernels import ADD_PAGE, ADD_PROBE, RETRACT_PAGE, restore_plain_page
 from flygate.gate.site.keys import MAX_DEPTH, Keys
 from flygate.gate.site.site import Site

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from flygate.gate import tuning
 from flygate.gate.request.flags import MEDIA
-from flygate.gate.request.target import kind_of
+from flygate.gate.request.kinds import kind_of
 from flygate.gate.training.apps import BROWSERS, CRAWLERS, PROGRAMS, Namer, apps
 from flygate.gate.training.examples import PROBE, READER, Corpus, Example
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from flygate.errors import InputError
 from flygate.gate.request import flags
 from flygate.gate.request.agents import MAX_USER_AGENT, robot_name
+from flygate.gate.request.kinds import kind_of
 from flygate.gate.request.paths import normalise
-from flygate.gate.request.target import kind_of
 from flygate.lab import MAX_REQUESTS
 from flygate.logs.row import Row
 

@@ -14,7 +14,7 @@ from flygate.brain.fly import shipped_fly
 from flygate.errors import InputError
 from flygate.gate.gate import Gate
 from flygate.gate.request.agents import MAX_USER_AGENT, robot_name
-from flygate.gate.request.target import COURTESY, MEDIA
+from flygate.gate.request.kinds import COURTESY, MEDIA
 from flygate.gate.scoring.novelty import novelty_whiff
 from flygate.lab import MAX_REQUESTS
 from flygate.logs.replay import play

@@ -1,4 +1,4 @@
-"""Most answers declare their length and are a miss, an image or an HTML page. Those need no `AsgiAnswer`."""
+"""Most answers declare their length, and their head or first piece shows them harmless. They need no `AsgiAnswer`."""
 
 import logging
 from collections.abc import Awaitable
@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from flygate.gate import FIRST_BYTES, Grade, Verdict
+from flygate.gate import ORDINARY, Grade, Head, Verdict
 from flygate.web.answers.asgi import AsgiAnswer, nothing
-from flygate.web.answers.inspection import Inspection
+from flygate.web.answers.inspection import NO_HEAD, Inspection
 
 if TYPE_CHECKING:
     from starlette.types import Message, Receive, Scope, Send
@@ -17,11 +17,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("flygate")
 
-MAX_DIGITS = 15  # Of a length.
-
 _ORDINARY = Grade.ORDINARY  # An enum's member is slow to look up.
 _UNSEEN = Grade.UNSEEN
-_MEDIA = (b"image/", b"text/css", b"font/")
 
 
 class PlainAnswer(msgspec.Struct):
@@ -32,8 +29,8 @@ class PlainAnswer(msgspec.Struct):
     _scope: "Scope"  # A copy, since the app's router changes its own.
     _send: "Send"  # The server's, until it is that of `_inspected`.
     _is_looking: bool = True
-    _held: "Message | None" = None  # A page's head.
-    _length: bytes = b""
+    _head: Head = NO_HEAD
+    _held: "Message | None" = None  # The head, while its first piece is awaited.
     _inspected: AsgiAnswer | None = None
 
     async def run(self, scope: "Scope", receive: "Receive") -> None:
@@ -57,51 +54,51 @@ class PlainAnswer(msgspec.Struct):
         if not self._is_looking:
             return send(message)
         if self._held:
-            return self._take_page(self._held, message)
+            return self._take_piece(self._held, message)
+        verdict = self._verdict
         headers = message.get("headers")
-        if type(headers) is not list or "status" not in message or self._verdict.html_only:
+        if type(headers) is not list or "status" not in message or verdict.html_only:
             return self._hand_over(message)
-        fields = dict(headers)
-        length = fields.get(b"content-length", b"")
-        if not length.isdigit() or len(length) > MAX_DIGITS:
+        read_head = self._guard.tools.read_head
+        head = read_head(message["status"], headers)
+        if head.length is None:
             return self._hand_over(message)
-        if message["status"] >= 300:
-            self._observe(message["status"], length, _UNSEEN)
+        if head.status >= 300:
+            self._pass(head, _UNSEEN)
             return send(message)
-        kind = fields.get(b"content-type", b"")
-        if message["status"] != 200 or self._verdict.method == "HEAD":
+        if not head.is_readable or verdict.method == "HEAD":
             return self._hand_over(message)
-        if kind.startswith(_MEDIA):
-            self._observe(200, length, _ORDINARY)
+        if not head.wanted:
+            self._pass(head, _ORDINARY)
             return send(message)
-        if not kind.startswith(b"text/html"):
-            return self._hand_over(message)
+        self._head = head
         self._held = message
-        self._length = length
         return nothing()
 
-    async def _take_page(self, head: "Message", message: "Message") -> None:
-        verdict = self._verdict
-        inspector = self._guard.tools.gate.inspector
+    async def _take_piece(self, held: "Message", message: "Message") -> None:
+        head = self._head
         piece = message.get("body", b"")
-        has_enough = len(piece) >= FIRST_BYTES or not message.get("more_body")
-        if has_enough and inspector.is_ordinary_page(piece, verdict.pattern):
-            self._held = None
-            self._observe(200, self._length, _ORDINARY)
-            if inspector.exposures.has_had_any:
-                inspector.exposures.clear_suspicion(verdict.site, verdict.pattern)
+        has_enough = type(piece) is bytes and (len(piece) >= head.wanted or len(piece) == head.length)
+        try:
+            grade = self._guard.tools.grade
+            is_ordinary = has_enough and grade(head, piece, self._verdict.pattern) is ORDINARY
+        except Exception:  # The inspection will meet the same, and knows what to do.
+            is_ordinary = False
+        if is_ordinary:
+            self._pass(head, _ORDINARY)
             send = self._send
-            await send(head)
+            await send(held)
         else:
-            await self._hand_over(head)
+            await self._hand_over(held)
             send = self._send
         await send(message)
 
-    def _observe(self, status: int, length: bytes, grade: Grade) -> None:
+    def _pass(self, head: Head, grade: Grade) -> None:
         self._is_looking = False
+        self._held = None
         observe = self._guard.tools.gate.observe
         try:
-            observe(self._verdict, status, int(length), grade=grade)
+            observe(self._verdict, head.status, head.length, grade=grade)
         except Exception:
             logger.exception("The gate failed on the app's answer.")
 
@@ -110,6 +107,6 @@ class PlainAnswer(msgspec.Struct):
         inspected = AsgiAnswer(Inspection(guard.tools, self._verdict), guard, self._scope, self._send)
         self._inspected = inspected
         self._send = inspected.send
-        self._held = None
         self._is_looking = False
+        self._held = None
         return inspected.send(message)

@@ -1,12 +1,12 @@
 """One answer on its way to the visitor, whatever the interface. It does no input or output."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from flygate.gate import ORDINARY, UNSEEN, Content, Grade, Head, Headers, Verdict, read_head
+from flygate.gate import ORDINARY, UNSEEN, Content, Grade, Head, Verdict
 from flygate.web.answers.disclosure import Disclosure, Ruling
 from flygate.web.answers.questions import Reply
 
@@ -21,7 +21,7 @@ MAX_COUNTED = 256 * 1024  # Bytes. The size tells a catch-all or a sign-in form,
 SERVE = Ruling.SERVE
 _WITHHOLDING = (Ruling.WITHHOLD, Ruling.WITHHOLD_AND_REPORT)
 _REPORTING = (Ruling.SERVE_AND_REPORT, Ruling.WITHHOLD_AND_REPORT)
-_NO_HEAD = read_head(0, ())
+NO_HEAD = Head(0)
 
 
 class Tools(msgspec.Struct):
@@ -30,6 +30,7 @@ class Tools(msgspec.Struct):
     gate: "Gate"
     denials: "Denials"
     disclosure: Disclosure
+    read_head: Callable[[int, Sequence[tuple[bytes, bytes]]], Head]
     grade: Callable[[Head, bytes, str], Content]
 
 
@@ -41,7 +42,7 @@ class Inspection(msgspec.Struct):
 
     tools: Tools
     verdict: Verdict
-    head: Head = _NO_HEAD
+    head: Head = NO_HEAD
     start: bytes = b""  # Of the body, as it was sent.
     size: int | None = 0  # Of the pieces so far.
     is_over: bool = False  # The last piece has come.
@@ -52,9 +53,9 @@ class Inspection(msgspec.Struct):
     ruled_on: Grade | None = None
     is_withheld: bool = False
 
-    def begin(self, status: int, headers: Headers) -> bool:
+    def begin(self, status: int, headers: Sequence[tuple[bytes, bytes]]) -> bool:
         """Returns whether the head must wait for the body."""
-        head = self.head = read_head(status, headers)
+        head = self.head = self.tools.read_head(status, headers)
         if head.wanted and self.verdict.method != "HEAD":
             return True
         self.has_enough = True
@@ -162,8 +163,6 @@ class Inspection(msgspec.Struct):
                 return
             size = self.size if self.is_over else None
         gate.observe(verdict, head.status, size, grade=self.content.grade)
-        if self.content is ORDINARY and size != 0:
-            gate.inspector.exposures.clear_suspicion(verdict.site, verdict.pattern)
 
     def _carry_out(self, ruling: Ruling) -> None:
         gate = self.tools.gate

@@ -1,11 +1,12 @@
 """The gate's own requests to the app: would it give this to a stranger? Each is a GET, read only in part."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
 
-from flygate.gate import Head, Headers, Verdict, read_head
+from flygate.gate import Head, Verdict
 from flygate.web.exchange import header
 
 TIMEOUT = 3.0  # Seconds. An app refuses a stranger, or begins a file, far sooner.
@@ -33,8 +34,10 @@ class Question(NamedTuple):
     headers: list[tuple[bytes, bytes]]
     page: str = ""  # The whole path of a page to read, in place of the visitor's own path.
 
-    def read_head(self, status: int, headers: Headers) -> Head:
-        head = read_head(status, headers)
+    def read_head(self, status: int, headers: Iterable[tuple[bytes, bytes]]) -> Head:
+        from flygate.gate import read_head  # Only now, since it loads the kernels.
+
+        head = read_head(status, list(headers))
         return msgspec.structs.replace(head, wanted=MAX_PAGE) if self.page and head.wanted else head
 
 
@@ -47,16 +50,17 @@ class Reply(NamedTuple):
         return self.head.is_seen_whole(self.start)
 
 
-FAILED = Reply(read_head(500, ()))  # The app raised an error, as many do for a visitor without a session.
-REFUSED = Reply(read_head(401, ()))
+FAILED = Reply(Head(500))  # The app raised an error, as many do for a visitor without a session.
+REFUSED = Reply(Head(401))
 
 
 def plain(verdict: Verdict) -> Question:
     """Of all that the visitor sent, only the site's name is kept, and what a proxy says of the way it came."""
-    headers = [(b"host", header(verdict.headers, b"host")), (b"user-agent", USER_AGENT), (b"accept", b"*/*")]
-    if header(verdict.headers, b"x-forwarded-for"):  # Or the app would take the proxy for a local visitor.
+    sent = {name.lower(): value for name, value in reversed([*verdict.headers])}
+    headers = [(b"host", sent.get(b"host", b"")), (b"user-agent", USER_AGENT), (b"accept", b"*/*")]
+    if sent.get(b"x-forwarded-for"):  # Or the app would take the proxy for a local visitor.
         headers.append((b"x-forwarded-for", verdict.client.encode()))
-    if header(verdict.headers, b"x-forwarded-proto") == b"https":
+    if sent.get(b"x-forwarded-proto") == b"https":
         headers.append((b"x-forwarded-proto", b"https"))
     return Question("", headers)
 

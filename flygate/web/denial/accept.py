@@ -1,10 +1,6 @@
 """Which kind of denial a client asks for."""
 
-import functools
 import re
-
-from flygate.gate import Headers
-from flygate.web.exchange import header
 
 HTML = b"text/html; charset=utf-8"
 JSON = b"application/json"
@@ -15,16 +11,11 @@ _KINDS = {b"text/html": HTML, b"application/xhtml+xml": HTML, b"application/json
 _QUALITY = re.compile(rb";\s*q=(\d(?:\.\d*)?)")
 
 
-def preferred(headers: Headers) -> bytes:
+def preferred(accept: bytes) -> bytes:
     """The content type to answer in. Wildcards get text: a browser names HTML when it shows a page."""
-    return _preferred(header(headers, b"accept")[:MAX_ACCEPT])
-
-
-@functools.lru_cache(maxsize=256)
-def _preferred(accept: bytes) -> bytes:
     best = TEXT
     best_quality = 0.0
-    for item in accept.lower().split(b","):
+    for item in accept[:MAX_ACCEPT].lower().split(b","):
         name = item.partition(b";")[0].strip()
         kind = JSON if name.endswith(b"+json") else _KINDS.get(name)
         stated = _QUALITY.search(item)

@@ -3,30 +3,37 @@
 import msgspec
 
 from flygate.web.denial import notices, responses
-from flygate.web.denial.accept import JSON, TEXT
+from flygate.web.denial.accept import HTML, JSON, preferred
 from flygate.web.exchange import Answer
+
+MAX_PREPARED = 256
 
 _ADVICE = "If this is a mistake, tell the site's owner this id"
 
 
-class Briefs:
+class Brief(msgspec.Struct, gc=False):
     """Nearly every denial is one of these, so all but the id is made once."""
 
-    def __init__(self, contact: str) -> None:
-        self._contact = contact
-        escaped_contact = contact.replace("%", "%%")
-        self._formats = {kind: _body(kind, "%s", escaped_contact) for kind in (TEXT, JSON)}
+    _status: int
+    _headers: list[tuple[bytes, bytes]]
+    _format: bytes
 
-    def answer(self, kind: bytes, denial_id: str, seconds: int, method: str) -> Answer:
-        """`seconds` is how long a held client must wait, or 0."""
-        if seconds:
-            body = _body(kind, denial_id, self._contact, seconds)
-            return responses.with_wait(responses.forbidden(kind, body, denial_id.encode(), method), seconds)
-        raw_id = denial_id.encode()
-        return responses.forbidden(kind, self._formats[kind] % raw_id, raw_id, method)
+    def answer(self, denial_id: bytes, method: str) -> Answer:
+        body = b"" if method == "HEAD" else self._format % denial_id
+        return Answer(self._status, [*self._headers, (responses.ID_HEADER, denial_id)], body)
 
 
-def _body(kind: bytes, denial_id: str, contact: str, seconds: int = 0) -> bytes:
+def prepare_brief(contact: str, accept: bytes, seconds: int, id_length: int) -> Brief | None:
+    """None for a browser. `seconds` is how long a held client must wait, or 0."""
+    kind = preferred(accept)
+    if kind is HTML:
+        return None
+    body = _body(kind, "%s", contact.replace("%", "%%"), seconds)
+    headers = responses.denial_headers(kind, len(body % bytes(id_length)), seconds)
+    return Brief(responses.denial_status(seconds), headers, body)
+
+
+def _body(kind: bytes, denial_id: str, contact: str, seconds: int) -> bytes:
     error = "Too Many Requests" if seconds else "Forbidden"
     advice = f"{notices.held(seconds).message} {_ADVICE}" if seconds else _ADVICE
     if kind is JSON:

@@ -1,18 +1,19 @@
 """Denials and Continue, for any interface."""
 
+import functools
 import logging
 import re
 from typing import TYPE_CHECKING
 
-from flygate.gate import Headers, Reason, Verdict
+from flygate.gate import Reason, Verdict
 from flygate.gate.options import PathOption, setting
 from flygate.web.denial import notices, passes, responses, targets
-from flygate.web.denial.accept import HTML, preferred
-from flygate.web.denial.briefs import Briefs
+from flygate.web.denial.accept import MAX_ACCEPT
+from flygate.web.denial.briefs import MAX_PREPARED, prepare_brief
 from flygate.web.denial.continuing import Continuing, continue_url
 from flygate.web.denial.log import log_denial, logger
 from flygate.web.denial.page import Page, checked_contact
-from flygate.web.exchange import Answer, Asked
+from flygate.web.exchange import Answer, Asked, header
 
 if TYPE_CHECKING:
     from flygate.gate import Gate
@@ -28,24 +29,27 @@ class Denials:
         contact = checked_contact(setting("contact", contact))
         self._page = Page(setting("denial_template", template), contact)
         self._continuing = Continuing(gate, self._page)
-        self._briefs = Briefs(contact)
+        self._brief_for = functools.lru_cache(MAX_PREPARED)(functools.partial(prepare_brief, contact))
 
     def enforces(self, verdict: Verdict) -> bool:
         """Log a denial, and say whether it takes effect."""
         if logger.isEnabledFor(logging.INFO):
-            log_denial(self._gate, verdict, verdict.enforced)
+            try:
+                log_denial(self._gate, verdict, verdict.enforced)
+            except Exception:
+                logger.exception("The gate failed to log a denial.")
         return verdict.enforced
 
     def answer(self, verdict: Verdict, asked: Asked) -> Answer:
         """The 403, or a held password guesser's 429, as HTML, JSON or text."""
-        return self.brief(verdict, asked.method, asked.headers) or self._html(verdict.id, self.ticket(verdict), asked)
+        return self.brief(verdict, asked.method) or self._html(verdict.id, self.ticket(verdict), asked)
 
-    def brief(self, verdict: Verdict, method: str, headers: Headers) -> Answer | None:
+    def brief(self, verdict: Verdict, method: str) -> Answer | None:
         """`answer` for a program, which needs no `Asked`. None for a browser."""
-        kind = preferred(headers)
-        if kind is HTML:
-            return None
-        return self._briefs.answer(kind, verdict.id, verdict.retry_after, method)
+        denial_id = verdict.id.encode()
+        brief_for = self._brief_for
+        brief = brief_for(verdict.asker.accept, verdict.retry_after, len(denial_id))
+        return brief.answer(denial_id, method) if brief else None
 
     def ticket(self, verdict: Verdict) -> str:
         """What the page needs beside the id: what its form sends to earn a pass, a time to wait, or nothing."""
@@ -60,10 +64,8 @@ class Denials:
     def page(self, denial_id: str, ticket: str, asked: Asked) -> Answer:
         """`answer`, for a proxy that asks for the page in a second request. Anyone may have written its arguments."""
         denial_id = responses.checked_id(denial_id)
-        kind = preferred(asked.headers)
-        if kind is HTML:
-            return self._html(denial_id, ticket, asked)
-        return self._briefs.answer(kind, denial_id, _seconds_in(ticket), asked.method)
+        brief = self._brief_for(header(asked.headers, b"accept")[:MAX_ACCEPT], _seconds_in(ticket), len(denial_id))
+        return brief.answer(denial_id.encode(), asked.method) if brief else self._html(denial_id, ticket, asked)
 
     def redeem(self, asked: Asked) -> Answer:
         """The answer to any request for `CONTINUE_PATH`."""
@@ -71,7 +73,7 @@ class Denials:
 
     def vouch(self, verdict: Verdict) -> bool:
         """For `Gate.judge`: whether the request carries a pass."""
-        if not passes.sent(verdict.headers):  # Nearly always.
+        if not verdict.asker.has_our_cookie:  # Nearly always.
             return False
         return passes.holds_pass(self._gate.signing_key, verdict.site, verdict.headers, verdict.time)
 
@@ -85,7 +87,7 @@ class Denials:
 
     def _html(self, denial_id: str, ticket: str, asked: Asked) -> Answer:
         if seconds := _seconds_in(ticket):
-            return responses.with_wait(responses.page(self._page, notices.held(seconds), denial_id, asked), seconds)
+            return responses.page(self._page, notices.held(seconds), denial_id, asked, seconds=seconds)
         if not passes.TICKET.fullmatch(ticket):
             return responses.page(self._page, notices.CERTAIN, denial_id, asked)
         notice = notices.GUESSED if targets.is_repeatable(asked) else notices.GUESSED_FORM

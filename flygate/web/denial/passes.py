@@ -59,11 +59,7 @@ def pass_cookie(key: bytes, site: str, headers: Headers, now: float, path: str, 
 
 def sent(headers: Headers) -> list[tuple[bytes, bytes]]:
     """The expiry and the signature of each pass in the cookies, valid or not."""
-    found = []
-    for name, value in headers:
-        if len(name) == 6 and name.lower() == b"cookie":  # Every guessed denial asks, and the length is quick to test.
-            found += _PASS.findall(value)
-    return found
+    return [each for name, value in headers if name.lower() == b"cookie" for each in _PASS.findall(value)]
 
 
 def holds_pass(key: bytes, site: str, headers: Headers, now: float) -> bool:

@@ -9,6 +9,7 @@ from flygate.web.denial.page import Page
 from flygate.web.exchange import Answer, Asked
 
 NO_ID = "none"
+ID_HEADER = b"x-flygate-id"
 
 _ID = re.compile(r"[0-9a-f]{1,32}")
 _NO_STORE = (b"cache-control", b"no-store")
@@ -19,24 +20,21 @@ def checked_id(text: str) -> str:
     return text if _ID.fullmatch(text) else NO_ID
 
 
-def forbidden(content_type: bytes, body: bytes, denial_id: bytes, method: str) -> Answer:
-    headers = [
-        (b"content-type", content_type),
-        (b"content-length", b"%d" % len(body)),
-        _NO_STORE,
-        (b"x-flygate-id", denial_id),
-    ]
-    return Answer(403, headers, b"" if method == "HEAD" else body)
+def denial_status(seconds: int) -> int:
+    """`seconds` is how long a held client must wait, or 0."""
+    return 429 if seconds else 403
 
 
-def page(template: Page, notice: Notice, denial_id: str, asked: Asked, url: str = "") -> Answer:
+def denial_headers(content_type: bytes, length: int, seconds: int) -> list[tuple[bytes, bytes]]:
+    """All but the id."""
+    headers = [(b"content-type", content_type), (b"content-length", b"%d" % length), _NO_STORE]
+    return [*headers, (b"retry-after", b"%d" % seconds)] if seconds else headers
+
+
+def page(template: Page, notice: Notice, denial_id: str, asked: Asked, url: str = "", seconds: int = 0) -> Answer:
     body = template.render(notice, denial_id, targets.home(asked), url)
-    return forbidden(HTML, body, denial_id.encode(), asked.method)
-
-
-def with_wait(denial: Answer, seconds: int) -> Answer:
-    """The same denial as a 429."""
-    return Answer(429, [*denial.headers, (b"retry-after", b"%d" % seconds)], denial.body)
+    headers = [*denial_headers(HTML, len(body), seconds), (ID_HEADER, denial_id.encode())]
+    return Answer(denial_status(seconds), headers, b"" if asked.method == "HEAD" else body)
 
 
 def redirect(location: str) -> Answer:
