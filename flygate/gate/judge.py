@@ -40,6 +40,7 @@ _TRUE_ROBOT = Finding(Reason.TRUE_ROBOT, Reason.TRUE_ROBOT.sentence)
 _GUESSING = Finding(Reason.GUESSING, Reason.GUESSING.sentence)
 _UNREAD = Finding(Reason.UNREMARKABLE, "The gate has not read its memory yet, so it denies only named secrets.")
 _IS_UNFINISHED = CLEARED | NEEDS_ASKER
+_HOLD_ONLY_HEADERS = (list, tuple)
 _OUTCOMES = packed.outcomes(REASONS)
 
 
@@ -112,17 +113,17 @@ class Judge:
         site = self._only_site or self._site_for(host, now)
         shortcuts = site.shortcuts
         known_page = shortcuts.pages.get(target)
-        new_verdict = Verdict if type(headers) is list else TrackedVerdict
+        new_verdict = Verdict if type(headers) in _HOLD_ONLY_HEADERS else TrackedVerdict
         counts = site.counts
-        if known_page and method == "GET" and client in shortcuts.readers.get(user_agent, ()):
-            verdict = new_verdict(target, known_page, client, user_agent, method, now, headers, site)
+        if known_page and method == "GET" and (settled := shortcuts.readers.get(client)) == user_agent:
+            verdict = new_verdict(target, known_page, client, settled, method, now, headers, site)
             counts.routine += 1
             counts.routine_passes.append(verdict)
             return verdict
 
         pattern, bits = self._recent_targets.get(target) or self._read_target(target)
         bits |= self._flags if method == "GET" else self._flags | METHODS.get(method, OTHER_METHOD)
-        agent = self._smell_agent(user_agent[:MAX_USER_AGENT])
+        user_agent, agent = self._smell_agent(user_agent[:MAX_USER_AGENT])
         address = client if ":" not in client and client.isascii() else household(client)
         judgement = decide(site.address, agent, pattern, address, "", bits, now, 0)
         reason, denied, instructive, html_only = _OUTCOMES[judgement & OUTCOME]

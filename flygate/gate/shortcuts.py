@@ -7,8 +7,7 @@ from flygate.gate.request import flags
 from flygate.gate.suspicion import is_named_like_leak
 
 MAX_TARGET = 256
-AGENT_CHARACTERS_A_CLIENT = 64  # A User-Agent of this length takes as much memory as a client does.
-CLIENTS_A_SET = 4  # And so does an empty set.
+AGENT_CHARACTERS_A_CLIENT = 128  # A User-Agent of this length takes as much memory as a client does.
 
 _IS_PAGE = re.compile(r".*/[^.]*|.*\.(?:html?|php|aspx?|jsp|rss|atom)").fullmatch
 
@@ -21,7 +20,7 @@ class Shortcuts:
     def __init__(self, ordinary: set[str]) -> None:
         self.ordinary = ordinary  # Targets whose answers need no look. No lesson changes that, so they are handed on.
         self.pages: dict[str, str] = {}  # The patterns of known pages that are ordinary or media, by their targets.
-        self.readers: dict[str, set[str]] = {}  # Settled ones, by User-Agent.
+        self.readers: dict[str, str] = {}  # By address: the User-Agent of the settled reader that was last judged.
         self._room = tuning.MAX_SHORTCUT_READERS
 
     @property
@@ -38,14 +37,10 @@ class Shortcuts:
         return bool(_IS_PAGE(pattern)) and not is_named_like_leak(pattern)
 
     def add_reader(self, client: str, user_agent: str) -> None:
-        clients = self.readers.get(user_agent)
-        if clients is None:
-            clients = self.readers[user_agent] = set()
-            self._room -= CLIENTS_A_SET + len(user_agent) // AGENT_CHARACTERS_A_CLIENT
-        if client not in clients:
-            clients.add(client)
-            self._room -= 1
+        if self.readers.get(client) != user_agent:
+            self.readers[client] = user_agent
+            self._room -= 1 + len(user_agent) // AGENT_CHARACTERS_A_CLIENT
 
     def drop_reader(self, client: str, user_agent: str) -> None:
-        if clients := self.readers.get(user_agent):
-            clients.discard(client)
+        if self.readers.get(client) == user_agent:
+            self.readers.pop(client, None)

@@ -82,6 +82,14 @@ def is_word(text: bytes, word: bytes) -> bool:
 
 
 @inlined_step
+def is_among(text: bytes, words: tuple[bytes, ...]) -> bool:
+    is_found = False
+    for word in words:
+        is_found |= is_word(text, word)
+    return is_found
+
+
+@inlined_step
 def find(text: bytes, word: bytes, start: int) -> int:
     """The word's first place from `start` on, or NOWHERE."""
     last = len(word) - 1

@@ -32,9 +32,10 @@ class EnvironHeaders:
 
     def __iter__(self) -> Iterator[tuple[bytes, bytes]]:
         if self._pairs is None:
-            environ = self._environ
-            names = _headers_among(tuple(environ))
-            self._pairs = [(name, environ[key].encode("latin-1", "replace")) for name, key in names]
+            names, keys = _headers_among(tuple(self._environ))
+            values = list(map(self._environ.__getitem__, keys))
+            encode = str.encode if all(map(str.isascii, values)) else _raw  # Naming a codec takes five times as long.
+            self._pairs = list(zip(names, map(encode, values), strict=True))
         return iter(self._pairs)
 
 
@@ -112,10 +113,7 @@ def _raw(text: str) -> bytes:
 
 
 @functools.lru_cache(MAX_LAYOUTS)
-def _headers_among(keys: tuple[str, ...]) -> list[tuple[bytes, str]]:
-    """Each header's name, with its key."""
-    return [
-        (key.removeprefix("HTTP_").replace("_", "-").lower().encode(), key)
-        for key in keys
-        if key.startswith(_OF_HEADERS)
-    ]
+def _headers_among(keys: tuple[str, ...]) -> tuple[list[bytes], list[str]]:
+    """The headers' names, and their keys."""
+    of_headers = [key for key in keys if key.startswith(_OF_HEADERS)]
+    return [key.removeprefix("HTTP_").replace("_", "-").lower().encode() for key in of_headers], of_headers

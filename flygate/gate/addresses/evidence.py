@@ -6,6 +6,7 @@ from typing import Protocol
 from flygate.gate.addresses.networks import Networks, canonical, household
 from flygate.gate.request import flags
 from flygate.gate.request.asker import Asker
+from flygate.gate.request.headers import NAME_THE_VISITOR
 
 # Not the ranges for documentation: they carry no traffic, and people try things out with them.
 PRIVATE = Networks(
@@ -24,9 +25,6 @@ CLOUDFLARE = Networks(
 # Entries at the end of a forwarding header that are read. Proxies append, so these are theirs.
 MAX_HOPS_READ = 8
 
-_NAME_THE_VISITOR = frozenset(
-    b"x-forwarded-for x-real-ip cf-connecting-ip true-client-ip fastly-client-ip x-azure-clientip forwarded".split()
-)
 _NAME_A_PREFETCH = frozenset({b"sec-purpose", b"purpose", b"x-purpose", b"x-moz"})
 
 
@@ -119,7 +117,8 @@ def is_relayed(denial: Denial) -> bool:
     Such a one names a public visitor. Scanners claim a private one, in the hope of being trusted.
     """
     client = canonical(denial.client)
-    return bool(_named_visitors(client, denial.headers)) or client in CLOUDFLARE
+    names_visitor = denial.asker.is_forwarded and bool(_named_visitors(client, denial.headers))
+    return names_visitor or client in CLOUDFLARE
 
 
 def visitor_behind_proxy(client: str, headers: Iterable[tuple[bytes, bytes]]) -> str:
@@ -130,7 +129,7 @@ def visitor_behind_proxy(client: str, headers: Iterable[tuple[bytes, bytes]]) ->
 
 
 def _named_visitors(client: str, headers: Iterable[tuple[bytes, bytes]]) -> list[str]:
-    values = [value.decode("latin-1") for name, value in headers if name.lower() in _NAME_THE_VISITOR]
+    values = [value.decode("latin-1") for name, value in headers if name.lower() in NAME_THE_VISITOR]
     return [hop for value in values for hop in _hops_before(client, value) if hop and hop not in PRIVATE]
 
 

@@ -8,7 +8,7 @@ from flygate.gate import tuning
 from flygate.gate.answers import places, signatures
 from flygate.gate.answers.grades import FIRST_BYTES, ORDINARY, UNSEEN, Content, Grade, secret
 from flygate.gate.answers.head import Head, Medium
-from flygate.gate.answers.search import has_word, is_page, title_of
+from flygate.gate.answers.search import has_word, is_page
 from flygate.gate.answers.signatures import ARCHIVE, DATABASE, DUMP, LISTING, LOG, PHPINFO, REPOSITORY, STATUS_PAGE
 from flygate.gate.answers.text import Text
 from flygate.gate.answers.texts import SETTINGS, grade_text
@@ -68,9 +68,9 @@ def _place_for(*answer: object) -> list[Content]:
 
 def _grade_page(start: bytes, pattern: str) -> Content:
     """A page may show or mention anything. Only one that a server writes about itself is more than ordinary."""
-    found = signatures.TITLES.find(title_of(start))
+    found = signatures.find_by_title(start)
     if found is None:
-        is_wrapped_phpinfo = pattern.endswith(".php") and has_word(start[:FIRST_BYTES], _INSIDE_PHPINFO)
+        is_wrapped_phpinfo = pattern.endswith(".php") and has_word(start, _INSIDE_PHPINFO)
         return PHPINFO if is_wrapped_phpinfo else ORDINARY
     return _if_guessed(found, pattern)
 

@@ -7,7 +7,7 @@ from flygate.gate.answers.head import Head, Medium
 from flygate.jit import entry, inlined_step, step
 from flygate.jit.lent_pairs import Pairs, count_pairs
 from flygate.jit.results import as_bytes
-from flygate.jit.texts import NOWHERE, find, has_at, is_word, name_at, part, skip_spaces, value_at
+from flygate.jit.texts import NOWHERE, find, has_at, is_among, is_word, name_at, part, skip_spaces, value_at
 
 MAX_LENGTH_DIGITS = 18  # A longer Content-Length would not fit in 64 bits.
 ZSTD_BLOCK = 132 * 1024  # Bytes, with room for its frame. It gives nothing before the end of its first block.
@@ -79,9 +79,8 @@ def _scan_head(status: int, headers: Pairs) -> tuple[int | None, int, bool, int,
             is_download = has_at(value_at(headers, number), 0, b"attachment")
         elif is_word(name, b"last-modified") or is_word(name, b"accept-ranges"):
             is_file = True
-        else:
-            for hand_off in _HAND_OFFS:
-                is_handed_off |= is_word(name, hand_off)
+        elif is_among(name, _HAND_OFFS):
+            is_handed_off = True
     is_success = 200 <= status < 300
     medium = _medium_of(content_type) if is_success else _OTHER
     is_graded = medium not in _UNGRADED

@@ -9,8 +9,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 from cachetools import LRUCache
 
 from flygate.gate import tuning
-from flygate.gate.answers.search import title_of
-from flygate.gate.answers.signatures import TITLES
+from flygate.gate.answers.signatures import find_by_title
 from flygate.memory.ledger import Entry
 
 KIND = "linked"
@@ -68,7 +67,7 @@ class LinkedFiles:
 
 def links_to(page: bytes, page_path: str, target: str) -> bool:
     """`page_path` may begin with the prefix under which the app is served, which `target` lacks."""
-    if TITLES.find(title_of(page)):  # A listing's links are not the owner's choice.
+    if find_by_title(page):  # A listing's links are not the owner's choice.
         return False
     path, _, query = target.partition("?")
     name = path.rstrip("/").rpartition("/")[2]

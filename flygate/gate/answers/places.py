@@ -110,8 +110,8 @@ def is_in_repository(pattern: str) -> bool:
 
 @functools.lru_cache(4096)
 def is_worth_asking_for(pattern: str) -> bool:
-    """Whether a denied path names a file that would be a leak. Any other probe is kept from the app altogether."""
-    if is_secret_name(pattern) or pattern.endswith(_DIAGNOSTICS):
+    """Whether a denied path that names no secret may still be a leak. Any other probe is kept from the app."""
+    if pattern.endswith(_DIAGNOSTICS):
         return True
     if not _DATA_FILE.search(pattern):
         return False

@@ -11,7 +11,7 @@ MAX_TITLE = 128  # Bytes. What tells of a server's own page is at its start.
 @entry
 def has_word(text: bytes, word: bytes) -> bool:
     """`word` is given in lower case, and is found in either."""
-    return find(text, word, 0) != NOWHERE
+    return find(part(text, 0, FIRST_BYTES), word, 0) != NOWHERE
 
 
 @entry

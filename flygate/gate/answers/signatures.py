@@ -3,6 +3,7 @@
 import re
 
 from flygate.gate.answers.grades import Content, revealing, secret
+from flygate.gate.answers.search import title_of
 
 DUMP = secret("a database dump")
 DATABASE = secret("a database")
@@ -99,18 +100,26 @@ REPOSITORY_FILES = Signatures(
     }
 )
 
-TITLES = Signatures(
+_STATUS_TITLES = frozenset(
+    b"Apache Status|Server Information|Statistics Report for HAProxy|Symfony Profiler|/debug/pprof/|/manager"
+    b"|Console // Werkzeug Debugger|PHP-FPM Status Page|Balancer Manager|Application Trace".split(b"|")
+)
+_TITLES = Signatures(
     {
         PHPINFO: rb"(?:PHP\ \d[\w.+~-]{0,60}+\ -\ )? phpinfo\(\)$",
         LISTING: rb"""
             (?:Index\ of|Directory\ [Ll]isting(?:\ [Ff]or)?|listing\ directory|Files\ within):?\ /
           | [\w.-]{1,80}+\ -\ /   # IIS
         """,
-        STATUS_PAGE: rb"""
-            (?: Apache\ Status | Server\ Information | Statistics\ Report\ for\ HAProxy | Symfony\ Profiler
-              | /debug/pprof/ | Console\ //\ Werkzeug\ Debugger | PHP-FPM\ Status\ Page | /manager
-              | Balancer\ Manager | Application\ Trace ) $
-          | Error\ log\ for\ /
-        """,
-    },
+        STATUS_PAGE: rb"Error\ log\ for\ /",
+    }
 )
+_SLASH, _BRACKET = b"/("  # Each of those has one of these, and few other titles do.
+
+
+def find_by_title(page: bytes) -> Content | None:
+    """For a page that a server writes about itself."""
+    title = title_of(page)
+    if title in _STATUS_TITLES:
+        return STATUS_PAGE
+    return _TITLES.find(title) if _SLASH in title or _BRACKET in title else None

@@ -111,25 +111,21 @@ class Guessing:
         address = self.shared.at(visitor, now)
         if address is None:
             return 0
-        names = [knock.form.path] if knock.form else []
-        if with_header:
-            names.append(knock.section)
-        crowd_wait = address.crowd_wait(visitor, now) if knock.form or knock.authorization else 0
-        waits = [crowd_wait] if crowd_wait and not self._is_browser(visitor) else []
-        # A claim to come from another site escapes no hold.
-        for is_cross_site in {False, knock.is_cross_site}:
-            for name in names:
-                key = (visitor, _key_of_door(self._key, is_cross_site, knock.request.site, name))
-                tally = address.tallies.get(key)
-                if tally and self._has_tried_many(key, tally):
-                    waits.append(tally.wait(now))
-        return max(waits, default=0)
+        wait = address.crowd_wait(visitor, now) if knock.form or knock.authorization else 0
+        if wait and self._is_browser(visitor):
+            wait = 0
+        form = knock.form.path if knock.form else None
+        section = knock.section if with_header else None
+        for door in _keys_of_doors(self._key, knock.is_cross_site, knock.request.site, form, section):
+            tally = address.tallies.get((visitor, door))
+            if tally and tally.held_until and self._has_tried_many((visitor, door), tally):
+                wait = max(wait, tally.wait(now))
+        return wait
 
     def _excuses(self, request: Request) -> bool:
         """Behind a proxy that is not trusted, everybody has a guesser's address. So each gets attempts of their own."""
-        visitor = visitor_behind_proxy(request.client, request.headers)
-        attempts = self._excused.get(visitor, 0)
-        if not visitor or attempts >= FAILURES_TO_HOLD:
+        visitor = request.asker.is_forwarded and visitor_behind_proxy(request.client, request.headers)
+        if not visitor or (attempts := self._excused.get(visitor, 0)) >= FAILURES_TO_HOLD:
             return False
         self._excused[visitor] = attempts + 1
         return True
@@ -195,6 +191,13 @@ class Guessing:
 def _key_of_door(key: bytes, is_cross_site: bool, site: str, name: str) -> str:
     door = f"{is_cross_site} {site} {name}"
     return _hash(key, door.encode(errors="replace"), DOOR_BYTES).hex()
+
+
+@functools.lru_cache(MAX_DOORS)
+def _keys_of_doors(key: bytes, is_cross_site: bool, site: str, *names: str | None) -> list[str]:
+    """Those at which a request may be held. A claim to come from another site escapes no hold."""
+    claims = {False, is_cross_site}
+    return [_key_of_door(key, claim, site, name) for claim in claims for name in names if name is not None]
 
 
 def _hash(key: bytes, text: bytes, size: int) -> bytes:

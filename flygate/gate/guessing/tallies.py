@@ -100,6 +100,8 @@ class AddressTallies:
 
     def crowd_wait(self, visitor: str, now: float) -> int:
         """It is for strangers. Opening the form makes a visitor no stranger, until too many such have failed."""
+        if not self.crowd.held_until:
+            return 0
         is_form_abused = self.crowd.failures_while_held >= tuning.FAILURES_TO_HOLD
         needed = Proof.PAGE if is_form_abused else Proof.FORM
         return 0 if self._proofs.get(visitor, 0) >= needed else self.crowd.wait(now)

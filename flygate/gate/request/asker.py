@@ -21,6 +21,7 @@ class Asker(msgspec.Struct, gc=False):
     authorization: bytes
     is_cross_site: bool
     has_our_cookie: bool
+    is_forwarded: bool  # A header names the visitor that a proxy speaks for.
     repeats_authorization: bool
 
     @property

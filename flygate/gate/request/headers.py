@@ -6,10 +6,13 @@ from flygate.gate.request.paths import MAX_PATH
 from flygate.jit import entry, inlined_step
 from flygate.jit.lent_pairs import Pairs, count_pairs
 from flygate.jit.results import as_bytes, from_latin1
-from flygate.jit.texts import NOWHERE, find, has_at, is_word, lower, name_at, part, skip_spaces, value_at
+from flygate.jit.texts import NOWHERE, find, has_at, is_among, is_word, lower, name_at, part, skip_spaces, value_at
 
 MAX_AUTHORIZATION = 8192  # Bytes. Servers refuse longer ones.
 MAX_ACCEPT = 512
+NAME_THE_VISITOR = tuple(
+    b"x-forwarded-for x-real-ip cf-connecting-ip true-client-ip fastly-client-ip x-azure-clientip forwarded".split()
+)
 SLASH, QUESTION_MARK, HASH, COLON, SEMICOLON, ZERO, NINE, K, Z = b"/?#:;09kz"
 
 
@@ -85,11 +88,11 @@ def _own_path(referer: bytes, host: bytes, forwarded_host: bytes) -> bytes:
 
 
 @entry
-def scan_headers(headers: Pairs) -> tuple[int, bytes, bytes, bytes, bool, bool, bool]:
+def scan_headers(headers: Pairs) -> tuple[int, bytes, bytes, bytes, bool, bool, bool, bool]:
     """The fields of an `Asker`."""
     referer = host = forwarded_host = fetch_site = accept = authorization = nothing = part(b"/", 0, 0)
     found = authorizations = 0
-    has_our_cookie = False
+    has_our_cookie = is_forwarded = False
     for number in range(count_pairs(headers)):
         name = name_at(headers, number)
         if is_word(name, b"host"):
@@ -112,6 +115,7 @@ def scan_headers(headers: Pairs) -> tuple[int, bytes, bytes, bytes, bool, bool, 
             found |= SIGNED_IN
         else:
             found |= _flags_of_name(name)
+            is_forwarded |= is_among(name, NAME_THE_VISITOR)
     is_cross_site = is_word(fetch_site, b"cross-site")
     if is_word(fetch_site, b"same-origin"):
         host = nothing
@@ -119,4 +123,5 @@ def scan_headers(headers: Pairs) -> tuple[int, bytes, bytes, bytes, bool, bool, 
     path = as_bytes(_own_path(referer, host, forwarded_host))
     if is_cross_site or has_at(accept, 0, b"image/"):  # Over plain HTTP, browsers say no more.
         found |= BLAMELESS
-    return found, path, as_bytes(accept), as_bytes(authorization), is_cross_site, has_our_cookie, authorizations > 1
+    repeats = authorizations > 1
+    return found, path, as_bytes(accept), as_bytes(authorization), is_cross_site, has_our_cookie, is_forwarded, repeats

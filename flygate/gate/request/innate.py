@@ -147,8 +147,8 @@ class Nose:
         self._block.fields["weights"] = weights
         self._block.fields["wiring"] = fly.wiring.address
         self.address = self._block.address
-        # For a User-Agent that is already cut to MAX_USER_AGENT.
-        self.short_agent = functools.lru_cache(MAX_CACHED_AGENTS)(functools.partial(_agent_odour, self.address))
+        # For a User-Agent that is already cut to MAX_USER_AGENT. Verdicts share the copy of it that this gives.
+        self.short_agent = functools.lru_cache(MAX_CACHED_AGENTS)(functools.partial(_with_odour, self.address))
 
     def odour(self, kind: int, text: str) -> NDArray[np.void]:
         return np.frombuffer(odour_of(self.address, kind, text.encode(errors="replace")), Odour.dtype).reshape(())
@@ -160,8 +160,8 @@ class Nose:
 
     def agent(self, user_agent: str) -> bytes:
         """A User-Agent as the kernels take it: the odour of its words, with a key for the whole text."""
-        return self.short_agent(user_agent[:MAX_USER_AGENT])
+        return self.short_agent(user_agent[:MAX_USER_AGENT])[1]
 
 
-def _agent_odour(nose: int, user_agent: str) -> bytes:
-    return odour_of(nose, AGENT, (user_agent or "-").encode(errors="replace"))
+def _with_odour(nose: int, user_agent: str) -> tuple[str, bytes]:
+    return user_agent, odour_of(nose, AGENT, (user_agent or "-").encode(errors="replace"))

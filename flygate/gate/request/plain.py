@@ -6,7 +6,7 @@ from flygate.gate.request.flags import DEFAULT_DOCUMENT
 from flygate.gate.request.ids import Masked, new_masked, write_masked
 from flygate.gate.request.kinds import BY_ENDING, DEFAULT_NAMES, MEDIA
 from flygate.gate.request.paths import MAX_PATTERN
-from flygate.gate.request.secrets import NAMED_STARTS
+from flygate.gate.request.secrets import NAMED_STARTS, PAGE_ENDINGS
 from flygate.jit import Utf8, entry, inlined_step
 from flygate.jit.results import from_latin1
 from flygate.jit.texts import NOWHERE, find, has_at, lower, part
@@ -16,7 +16,7 @@ NOT_PLAIN = -1
 MAX_ENDING = 7  # Letters, so that one is a number.
 
 _IS_PLAIN = np.array([chr(byte).isprintable() and chr(byte) not in "%\\;@{}" for byte in range(128)] + [False] * 128)
-_ENDINGS = sorted(each for each in MEDIA - {"ico"} | {"html", "htm", "php"} if len(each) <= MAX_ENDING)  # No favicon.
+_ENDINGS = sorted(each for each in MEDIA - {"ico"} | PAGE_ENDINGS if len(each) <= MAX_ENDING)  # No favicon.
 _ENDING_NUMBERS = np.array([int.from_bytes(ending.encode()) for ending in _ENDINGS])
 _ENDING_KINDS = np.array([BY_ENDING.get(ending, 0) for ending in _ENDINGS])
 _DEFAULT_NAMES = tuple(name.encode() for name in DEFAULT_NAMES)

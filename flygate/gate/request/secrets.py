@@ -2,6 +2,7 @@
 
 import re
 
+from flygate.gate.request.kinds import MEDIA
 from flygate.gate.request.paths import MAX_PATTERN
 
 _COPY = r"(?: [._-]? (?: bak | backup | old | orig | save | copy | swp | tmp | ~ ) \d* )"
@@ -46,7 +47,8 @@ _SAMPLE = re.compile(
 )
 NAMED_STARTS = (b"/.", b"/wp-config", b"/id_", b"/etc/", b"/proc/")  # Each match of `_NAMED` begins with one.
 _COULD_BE_NAMED = re.compile(b"|".join(map(re.escape, NAMED_STARTS)).decode())
-_ORDINARY_ENDINGS = frozenset("html htm php css js png jpg jpeg gif svg ico webp woff woff2 pdf".split())
+PAGE_ENDINGS = frozenset("html htm shtml php phtml asp aspx ashx jsp cgi cfm do action pl".split())
+_ORDINARY_ENDINGS = PAGE_ENDINGS | MEDIA  # No name of a leaking kind has one.
 
 
 def names_secret(path: str) -> bool:

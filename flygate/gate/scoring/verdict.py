@@ -195,4 +195,4 @@ class Verdict(msgspec.Struct, eq=False, gc=False):
 
 
 class TrackedVerdict(Verdict, gc=True):
-    """For headers that are no plain list. They may lead back to the verdict, so the garbage collector must see it."""
+    """For headers that are no list or tuple. They may lead back to the verdict, which the collector must then see."""

@@ -88,7 +88,8 @@ class Disclosure:
             return False
         if inspector.asking.is_used_up(verdict.time):
             return False
-        return inspector.is_worth_asking_for(verdict.pattern) and self._takes_turn(verdict)
+        may_be_leak = verdict.names_secret or inspector.is_worth_asking_for(verdict.pattern)
+        return may_be_leak and self._takes_turn(verdict)
 
     def follow_up(self, verdict: Verdict, ruling: Ruling) -> tuple[Question, Callable[[Reply | None], None]] | None:
         """A question whose reply changes nothing for this visitor, and what takes that reply."""
