@@ -18,6 +18,14 @@ def test_a_reader_that_polls_skips_the_kernels_until_a_lesson_is_given():
     assert site.get("/about", reader) == "denied"
 
 
+def test_a_newcomer_at_a_readers_address_is_judged_and_earns_its_own_credit():
+    site = Site().settle()
+    reader = site.reader(pages=6)
+    site.get("/about", reader)
+    site.get("/about", reader, GOOGLEBOT)
+    assert (site.verdict.reason, bool(site.verdict.judgement)) == ("known-page", True)
+
+
 def test_a_miss_ends_a_readers_shortcuts():
     site = Site().settle()
     reader = site.reader(pages=6)

@@ -1,5 +1,6 @@
 """Inspects a WSGI app's answer. Nothing can wake a waiting WSGI request, so only the start of a file is ever held."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -41,28 +42,31 @@ class WsgiAnswer(msgspec.Struct):
         return body if self._is_through else self
 
     def __iter__(self) -> Iterator[bytes]:
-        inspection = self._inspection
-        pieces = iter(self._body)
-        while not (self._is_through or inspection.is_withheld):
-            piece = next(pieces, None)
-            passed = self._take(piece or b"", is_last=piece is None)
-            if passed or (passed is not None and piece is not None):
-                yield passed
-            if piece is None:
-                break
-        if not inspection.is_withheld:
-            for piece in pieces:  # `yield from` would close the body a second time.
-                yield piece
-        elif self._denial is None:
-            raise ConnectionAbortedError("flygate has broken off an answer that turned out to hold a secret")
-        else:
-            yield from self._denial
+        return itertools.chain.from_iterable(self._stretches())
 
     def close(self) -> None:
         if self._inspection.is_counting:
             self._inspection.end()
         if close := getattr(self._body, "close", None):
             close()
+
+    def _stretches(self) -> Iterator[Iterable[bytes]]:
+        """The rest of a download is one stretch, so that its pieces run no code of ours."""
+        inspection = self._inspection
+        pieces = iter(self._body)
+        while not (self._is_through or inspection.is_withheld):
+            piece = next(pieces, None)
+            passed = self._take(piece or b"", is_last=piece is None)
+            if passed or (passed is not None and piece is not None):
+                yield [passed]
+            if piece is None:
+                break
+        if not inspection.is_withheld:
+            yield pieces
+        elif self._denial is None:
+            raise ConnectionAbortedError("flygate has broken off an answer that turned out to hold a secret")
+        else:
+            yield self._denial
 
     def _start(self, status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Write:
         inspection = self._inspection

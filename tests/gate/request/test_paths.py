@@ -1,11 +1,18 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flygate.gate import MAX_PATH, MAX_PATTERN, normalise
+from flygate.gate.request import target as targets
+from flygate.gate.request.plain import read_plain
 from tests.gate.site import Site
 
 PIECES = st.sampled_from([*"/./;%?\\#@-_a1Z ", "..", "%2e", "%2F", "%25", "\x00", "\ud800", "é", "{id}", "http://"])
+NEARLY_PLAIN = [
+    *"/ / / . . a About 7 3f9a1c2e index default favicon robots backup env git id_rsa etc/passwd WP-config".split(),
+    *".php .PHP .css .ico .txt .sql .bak .html ~ - ; % @ { \\ é".split(),
+    "x" * 97,
+]
 PATHS = st.lists(PIECES | st.text(max_size=3), max_size=30).map("".join)
 
 
@@ -39,6 +46,24 @@ def test_any_text_gives_a_short_pattern_that_can_be_stored(path):
     assert pattern.startswith("/")
     assert len(pattern.encode()) <= 4 * MAX_PATTERN
     assert not {"\n", "\x00", "\x1b"} & set(pattern)
+
+
+@settings(max_examples=1500)
+@given(st.lists(st.sampled_from(NEARLY_PLAIN), max_size=7).map("".join))
+def test_a_plain_path_gets_the_pattern_and_the_flags_that_the_long_way_gives(rest):
+    assert read_plain(f"/{rest}") in (None, targets._work_out({}, True, f"/{rest}"))
+
+
+@pytest.mark.parametrize("path", ["/", "/About/", "/2026/01/figs.html", "/js/app.3f9a1c2e.js", "/shop/Index.php"])
+def test_usual_paths_are_plain(path):
+    assert read_plain(path) == targets._work_out({}, True, path)
+
+
+def test_a_flood_of_paths_is_not_remembered_for_ever():
+    reader = targets.Targets()
+    for number in range(2 * targets.MAX_CACHED):
+        assert reader.read(f"/page-{number}x?from=feed") == (f"/page-{number}x", 0)
+    assert len(reader.recent) <= targets.MAX_CACHED
 
 
 def test_a_path_past_the_limit_is_refused_rather_than_half_read():
