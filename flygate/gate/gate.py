@@ -125,6 +125,15 @@ class Gate:
     def client_address(self, peer: str, forwarded_for: str = "") -> str:
         return self.trusted_proxies.first_outside(peer, forwarded_for)
 
+    @property
+    def is_public(self) -> bool:
+        """Whether a worker on this memory has said that strangers reach the gate, with no password in front of it."""
+        return bool(self._replica.notes.get(("setting", "public")))
+
+    def note_public(self, is_public: bool) -> None:
+        if is_public != self.is_public:
+            self._replica.note("setting", "public", is_public)
+
     # Addresses for firewalls.
 
     def listed_addresses(self, now: float | None = None) -> list[ListedAddress]:

@@ -28,7 +28,17 @@ from flygate.gate.scoring.reasons import GUESSES, Reason
 from flygate.gate.scoring.rulings import REASONS
 from flygate.gate.scoring.verdict import Finding, TrackedVerdict, Verdict
 from flygate.gate.site import events, packed
-from flygate.gate.site.packed import CLEARED, DENIED, FOUND_ROUTE, KNOWN_PAGE, NEEDS_ASKER, OUTCOME, SETTLED, TRUSTED
+from flygate.gate.site.packed import (
+    CAUGHT,
+    CLEARED,
+    DENIED,
+    FOUND_ROUTE,
+    KNOWN_PAGE,
+    NEEDS_ASKER,
+    OUTCOME,
+    SETTLED,
+    TRUSTED,
+)
 from flygate.gate.site_model import SiteModel
 from flygate.gate.sync.replica import Replica
 
@@ -149,7 +159,8 @@ class Judge:
             return verdict
         counts.passes.append(verdict)
         if judgement & KNOWN_PAGE:
-            verdict.instructive |= not (bits & MEDIA or target in shortcuts.ordinary)  # It is to be graded.
+            is_harmless = bits & MEDIA or (target in shortcuts.ordinary and not judgement & CAUGHT)
+            verdict.instructive |= not is_harmless  # It is to be graded.
             if judgement & SETTLED and not verdict.instructive:
                 site.add_shortcut(shortcuts, verdict)
         return verdict

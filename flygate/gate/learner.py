@@ -56,10 +56,10 @@ class Learner:
         self, verdict: Verdict, status: int, size: int | None = None, headers: Headers = (), grade: Grade = Grade.UNSEEN
     ) -> None:
         """Learn from the app's answer. With the body's `size`, the gate can tell a catch-all page from a real one."""
-        may_judge_credentials = status in REFUSED_CREDENTIALS or (status == OK and not verdict.flags & MEDIA)
+        may_accept_credentials = status == OK and verdict.instructive and not verdict.flags & MEDIA
         if verdict.sign_in_watched:
             self._guessing.note_answer(verdict, status, size)
-        elif may_judge_credentials and verdict.headers and verdict.asker.authorization:
+        elif (may_accept_credentials or status in REFUSED_CREDENTIALS) and verdict.asker.authorization:
             self._note_credentials(verdict, status, size)
         if grade is _ORDINARY and self._exposures.has_had_any and size != 0:
             self._exposures.clear_suspicion(verdict.site, verdict.pattern)
@@ -111,8 +111,7 @@ class Learner:
 
     def _note_credentials(self, verdict: Verdict, status: int, size: int | None) -> None:
         """Nothing marks out a first refusal. An acceptance is noted so that a guesser next door gets nobody held."""
-        is_news = (verdict.instructive or status != OK) and not verdict.retry_after
-        if is_news and self._guessing.check(verdict) is not None:
+        if not verdict.retry_after and self._guessing.check(verdict) is not None:
             self._guessing.note_answer(verdict, status, size)
 
     def _learn_miss(self, verdict: Verdict, status: int, size: int | None, headers: Headers) -> None:

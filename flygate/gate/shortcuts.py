@@ -1,5 +1,6 @@
 """Most requests are a settled reader's, for a known page. They need no judging, and their answers no watching."""
 
+import functools
 import re
 
 from flygate.gate import tuning
@@ -7,9 +8,15 @@ from flygate.gate.request import flags
 from flygate.gate.suspicion import is_named_like_leak
 
 MAX_TARGET = 256
+MAX_CACHED = 8192
 AGENT_CHARACTERS_A_CLIENT = 128  # A User-Agent of this length takes as much memory as a client does.
 
 _IS_PAGE = re.compile(r".*/[^.]*|.*\.(?:html?|php|aspx?|jsp|rss|atom)").fullmatch
+
+
+@functools.lru_cache(MAX_CACHED)
+def _is_harmless_page(pattern: str) -> bool:
+    return bool(_IS_PAGE(pattern)) and not is_named_like_leak(pattern)
 
 
 class Shortcuts:
@@ -34,7 +41,7 @@ class Shortcuts:
             return False
         if path_flags & (flags.MEDIA | flags.COURTESY):
             return True
-        return bool(_IS_PAGE(pattern)) and not is_named_like_leak(pattern)
+        return _is_harmless_page(pattern)
 
     def add_reader(self, client: str, user_agent: str) -> None:
         if self.readers.get(client) != user_agent:

@@ -42,6 +42,7 @@ class SiteModel(Site):
         self.counts = Counts()
         self.due = -math.inf  # When the shortcuts next end, so that pages and readers are renewed.
         self.digest = ""  # Equal in two workers if the lessons' synapses are.
+        self._read_again_at = -math.inf
         self._routes: set[str] = set()
         self._lookalikes = Lookalikes(self.nose, ())
 
@@ -107,6 +108,12 @@ class SiteModel(Site):
             self.due = now + tuning.SHORTCUTS_LAST
         else:
             self.shortcuts = Shortcuts(self.shortcuts.ordinary)
+
+    def read_pages_again(self, now: float) -> None:
+        """If it is time to, have each page's next answer graded."""
+        if abs(now - self._read_again_at) >= tuning.READ_AGAIN_AFTER:
+            self._read_again_at = now
+            self.shortcuts = Shortcuts(set())
 
     def forget_all(self, now: float) -> None:
         self.forget()

@@ -1,6 +1,5 @@
 """Which of the probes that a site has answered may be leaks, where nobody has seen the answer."""
 
-import functools
 import re
 
 from flygate.gate.answers import places
@@ -8,8 +7,6 @@ from flygate.gate.guessing.doors import is_sign_in
 from flygate.gate.request import flags
 from flygate.gate.request.kinds import kind_of
 from flygate.gate.request.paths import ID
-
-MAX_CACHED = 2048
 
 _DIAGNOSTICS = re.compile(r"info\b|status|actuator|debug|dump|trace|profiler|\benv\b")
 _LEAKING_NAMES = places.is_of_settings, places.is_guessed_archive, places.is_guessed_log, places.is_of_dump
@@ -30,6 +27,5 @@ def is_worth_reporting(pattern: str, is_sites_type: bool) -> bool:
     return not is_script and is_named_like_leak(pattern)
 
 
-@functools.lru_cache(MAX_CACHED)
 def is_named_like_leak(pattern: str) -> bool:
     return bool(_DIAGNOSTICS.search(pattern)) or any(is_named(pattern) for is_named in _LEAKING_NAMES)

@@ -163,8 +163,9 @@ VERY_LONG_NAME = 45  # Characters from which it needs two more.
 
 # Requests that skip the kernels.
 SHORTCUTS_LAST = HOUR  # Seconds, so that pages and readers are renewed.
+READ_AGAIN_AFTER = MINUTE  # Seconds, on a live gate. A page may turn into a secret, as when PHP stops running.
 MAX_SHORTCUT_PAGES = 1 << 17  # Paths: more than a site's table of pages usually holds.
-MAX_SHORTCUT_READERS = 1 << 16  # Clients, which take about 6 MB.
+MAX_SHORTCUT_READERS = 1 << 16  # Addresses, which take about 6 MB.
 CATCH_UP_EVERY = 0.05  # Seconds between two looks at lessons' ends and the feed, where no thread does that.
 
 # Reports.
@@ -276,7 +277,7 @@ SYNC_RETRY = 0.6  # Seconds, while storage fails. A store that is struggling nee
 SYNC_RETRY_AFTER_A_BUG = 6.0  # Seconds. Each try logs a traceback.
 PAGES_PER_SYNC = 100  # Entries, of all workers together: each follows the others, and shares its CPU with requests.
 STORING_PERIOD_A_BUCKET = MINUTE  # Seconds. A larger site stores each known page less often, at the same total cost.
-LONGEST_STORING_PERIOD = 12 * DAY  # Seconds. Even then, a new worker knows every page of the last two weeks.
+LONGEST_STORING_PERIOD = 14 * DAY  # Seconds. Even then, a new worker knows every page of the last two weeks.
 COMPACT_EVERY = 4_000  # Entries written. A kind can exceed its limit by about so many.
 COMPACT_AT_LEAST_EVERY = HOUR  # Seconds, so that what has expired leaves a quiet site's memory too.
 CLOCK_SET_BACK = HOUR  # Seconds from which time has gone back. The lines of a log are out of order by less.

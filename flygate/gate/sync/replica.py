@@ -28,7 +28,8 @@ from flygate.text import printable
 CLIENTS_OF_0_1 = "client"  # The kind under which release 0.1.0 stored its clients' records.
 
 # Settings that the gate notes by itself, and their types. The others are the operator's.
-_OWN_SETTINGS: dict[str, Any] = {"created": float, "fed": float, "written": float, "bouncers": float, "server": Server}
+_OWN_SETTINGS: dict[str, Any] = dict.fromkeys(("created", "fed", "written", "bouncers"), float)
+_OWN_SETTINGS |= {"server": Server, "public": bool}
 
 # From its name and the indexes of its lessons: its own, and those for all sites.
 NewSite = Callable[[str, tuple[LessonIndex, ...]], SiteModel]

@@ -301,3 +301,7 @@ class Syncer:
         if now < self.replica.clock - tuning.CLOCK_SET_BACK:  # What faded under a wrong clock may still be stored.
             self._must_reread = True
         self.replica.settle(now)
+        if self.in_background:
+            with self.replica.lock:
+                for site in self.replica.sites.values():
+                    site.read_pages_again(now)

@@ -40,7 +40,7 @@ class Disclosure:
         self._gate = gate
         self._inspector = gate.inspector
         self._asks_app = asks_app
-        self.front_door = FrontDoor()
+        self.front_door = FrontDoor(gate)
         self._lock = threading.Lock()
         self._harmless: TTLCache[int, bool] = TTLCache(MAX_HARMLESS, HARMLESS_FOR)
 

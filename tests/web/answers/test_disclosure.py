@@ -2,6 +2,7 @@
 
 import gzip
 import logging
+import time
 
 import pytest
 
@@ -163,6 +164,45 @@ def test_a_password_counts_where_no_stranger_gets_as_far_as_the_gate(interface, 
 
 def test_a_new_workers_first_password_proves_nothing(interface):
     assert Site(interface, {"/export": DUMP}, readers=0).get("/export", "192.0.2.7", **BASIC).status == 403
+
+
+def test_a_new_worker_remembers_that_the_site_is_public_until_an_hour_passes_without_strangers(
+    interface, tmp_path, monkeypatch
+):
+    def new_worker(readers=0):
+        return Site(interface, {"/export": DUMP}, new_gate(memory=tmp_path / "memory.db"), readers)
+
+    def gets_export(site, client):
+        return [site.get(path, client, **BASIC).status for path in ("/", "/one", "/two", "/export")][-1] == 200
+
+    new_worker(readers=1).gate.close()
+    site = new_worker()
+    assert not gets_export(site, "192.0.2.7")
+    assert site.exposures() == [("/export", "secret", 0, 1)]
+    later = time.time() + 2 * 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert gets_export(site, "192.0.2.8")
+    site.gate.close()
+    assert gets_export(new_worker(), "192.0.2.9")
+
+
+def test_a_page_that_turns_into_a_secret_is_kept_from_a_caught_scanner_at_once(interface):
+    site = Site(interface, {"/notes.html": page("Shop")})
+    assert [site.get("/notes.html", **FROM_A_PAGE).status for _ in range(4)] == [200] * 4
+    assert not site.get("/notes.html").verdict.instructive
+    site.files["/notes.html"] = File(DOTENV.encode())
+    assert [site.get("/notes.html", client).status for client in (site.scanner(), site.reader())] == [403, 403]
+
+
+def test_a_live_gate_reads_an_ordinary_page_again_after_a_minute(interface, monkeypatch):
+    with new_gate(background=True) as gate:
+        site = Site(interface, {"/shop": page("Shop")}, gate)
+        assert [site.get("/shop").verdict.instructive for _ in range(4)][-1] is False
+        site.files["/shop"] = File(DOTENV.encode())
+        later = time.time() + 61
+        monkeypatch.setattr(time, "time", lambda: later)
+        gate.sync()
+        assert site.get("/shop").status == 403
 
 
 @pytest.mark.parametrize("piece", [10, 8192])
