@@ -117,8 +117,7 @@ def is_relayed(denial: Denial) -> bool:
     Such a one names a public visitor. Scanners claim a private one, in the hope of being trusted.
     """
     client = canonical(denial.client)
-    names_visitor = denial.asker.is_forwarded and bool(_named_visitors(client, denial.headers))
-    return names_visitor or client in CLOUDFLARE
+    return bool(_named_visitors(client, denial.headers)) or client in CLOUDFLARE
 
 
 def visitor_behind_proxy(client: str, headers: Iterable[tuple[bytes, bytes]]) -> str:
