@@ -19,6 +19,7 @@ from flygate.gate.site_model import SiteModel
 from flygate.gate.sync.syncer import Syncer
 
 OK = 200
+NO_CONTENT = 204
 FIRST_NOT_SERVED = 300
 NOT_FOUND = 404
 REFUSED_CREDENTIALS = (401, 403)
@@ -66,7 +67,7 @@ class Learner:
         if not verdict.instructive or status <= 0:
             return
         if not verdict.judgement & INSTRUCTIVE and grade not in _LEAKING:  # A known page, watched only to grade it.
-            if status == OK:
+            if status in (OK, NO_CONTENT):
                 _stop_watching(verdict)
         elif status >= FIRST_NOT_SERVED:
             self._learn_miss(verdict, status, size, headers)

@@ -26,6 +26,15 @@ def test_a_newcomer_at_a_readers_address_is_judged_and_earns_its_own_credit():
     assert (site.verdict.reason, bool(site.verdict.judgement)) == ("known-page", True)
 
 
+@pytest.mark.parametrize(("status", "stays_watched"), [(204, False), (304, True)])
+def test_a_health_check_without_a_body_goes_unwatched_but_a_cached_copy_shows_nothing(status, stays_watched):
+    site = Site().settle()
+    for _ in range(4):
+        verdict = site.gate.judge("/health", CHROME, site.reader(pages=6), now=site.now)
+        site.gate.observe(verdict, status)
+    assert (verdict.reason, verdict.instructive) == ("known-page", stays_watched)
+
+
 def test_a_miss_ends_a_readers_shortcuts():
     site = Site().settle()
     reader = site.reader(pages=6)
