@@ -213,3 +213,21 @@ def test_only_a_large_site_stores_a_page_less_often_than_it_renews_it(store, wor
     assert len(times_stored) in expected
     clock(42 + 14)
     assert knows(worker(), "/posts/one")
+
+
+@pytest.mark.parametrize("ending", ["a day passes", "it closes", "it exits"])
+def test_a_stored_pages_new_date_waits_for_the_others_but_is_not_lost(store, worker, clock, ending):
+    def days_stored():
+        return round((max(entry.value for entry in store.scan("page", 99) if entry.key == "/posts/one") - start) / DAY)
+
+    start = time.time()
+    gate = worker()
+    live_a_little(gate)
+    clock(5)
+    gate.sync()
+    live_a_little(gate)
+    assert days_stored() == 0
+    day = 6 if ending == "a day passes" else 5
+    clock(day)
+    {"a day passes": gate.sync, "it closes": gate.close, "it exits": gate._syncer.before_exit}[ending]()
+    assert days_stored() == day

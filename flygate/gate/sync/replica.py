@@ -157,7 +157,8 @@ class Replica:
 
     @property
     def has_unstored_pages(self) -> bool:
-        return any(site.unstored_pages for site in self.sites.values())
+        has_renewals = any(entries.renewals for entries in self._site_entries.values())
+        return has_renewals or any(site.unstored_pages for site in self.sites.values())
 
     def take_entries(self, now: float) -> list[Entry]:
         """The notes and the parts' entries that are new since the last call."""
@@ -169,12 +170,12 @@ class Replica:
                 entries += part.take_entries(now)
         return entries
 
-    def take_learned(self, now: float, most: int) -> list[Entry]:
+    def take_learned(self, now: float, most: int, may_wait: bool) -> list[Entry]:
         """What the kernels have learned since the last call, but at `most` so many pages and probes of each site."""
         entries = []
         for site_entries in self._site_entries.values():
             with self.dropped.on_error("page"):
-                entries += site_entries.take(self.clock, now, most)
+                entries += site_entries.take(self.clock, now, most, may_wait)
         with self.dropped.on_error(RECORDS):
             entries += self._visitor_entries.take(now)
         return entries

@@ -19,7 +19,7 @@ from flygate.gate.site.kernels import ADD_PAGE, ADD_PROBE, RETRACT_PAGE, restore
 from flygate.gate.site.keys import MAX_DEPTH, Keys
 from flygate.gate.site.site import Site
 from flygate.gate.site.tables import INCIDENTAL, KNOWN, LAST_SECOND, LEAKS, MAX_COUNT, SERVED, SHARED, TAUGHT
-from flygate.gate.tuning import DAY, PAGE_DAYS, PROBE_DAYS, UNPROVEN
+from flygate.gate.tuning import DAY, PAGE_DAYS, PROBE_DAYS, RENEWALS_WAIT, UNPROVEN
 from flygate.masking import mask_path
 from flygate.memory.ledger import LIMITS, Entry
 
@@ -60,10 +60,22 @@ class SiteEntries:
         self._suffix = f"@{name}" if name else ""
         self.limits = {kind + self._suffix: LIMITS[kind] for kind in KINDS}
         self._held = _nothing_held()  # For a store that loses them.
+        self.renewals: set[str] = set()  # Stored pages whose new date waits, to be written with the others.
+        self._renewed_at = 0.0
 
-    def take(self, clock: float, now: float, most: int) -> list[Entry]:
+    def take(self, clock: float, now: float, most: int, may_wait: bool) -> list[Entry]:
         """What is learned ages from `now`, when it is stored, so an old log still makes a trained gate."""
-        entries = [self._page(pattern, clock, now) for pattern in _take(self._site.unstored_pages, most)]
+        entries = []
+        for pattern in _take(self._site.unstored_pages, most):
+            entry = self._page(pattern, clock, now)
+            if entry and self._is_renewal(entry, now):
+                self.renewals.add(pattern)
+            else:
+                entries.append(entry)
+        if not may_wait or abs(now - self._renewed_at) >= RENEWALS_WAIT:
+            entries += [self._page(pattern, clock, now) for pattern in self.renewals]  # As they now stand.
+            self.renewals.clear()
+            self._renewed_at = now
         for pattern in _take(self._site.unstored_probes, most):
             refusals = int(self._site.look_up(pattern, clock)["refusals"])
             if refusals and mask_path(pattern) == pattern:
@@ -85,6 +97,7 @@ class SiteEntries:
             marks = _PLAIN_PAGE | (INCIDENTAL if kind_of(key) & flags.MEDIA else 0)
             page = msgspec.convert((key, value), _Page)
             restore_plain_page(self._site.address, page.pattern, marks, page.time)
+            self.renewals.discard(key)
         elif kind == "probe":
             pattern, (time, refusals) = msgspec.convert((key, value), _Probe)
             self._site.change(ADD_PROBE, pattern, time, refusals=refusals)
@@ -94,6 +107,11 @@ class SiteEntries:
 
     def forget(self) -> None:
         self._held = _nothing_held()
+
+    def _is_renewal(self, entry: Entry, now: float) -> bool:
+        """Of a page that is stored, and in no danger of expiring meanwhile."""
+        stored = self._held["page"].get(entry.key)
+        return stored is not None and (stored.expires or 0) > now + 2 * RENEWALS_WAIT
 
     def _page(self, pattern: str, clock: float, now: float) -> Entry | None:
         state: Any = self._site.look_up(pattern, clock).item()

@@ -48,6 +48,7 @@ class Syncer:
         self._write_failed = False
         self._must_reread = False
         self._is_closed = False
+        self._is_ending = False
 
     @property
     def state_lock(self) -> threading.RLock:
@@ -130,6 +131,7 @@ class Syncer:
         with self.lock:
             if not self._is_closed:
                 self._is_closed = True
+                self._is_ending = True
                 with contextlib.closing(self.store):
                     self.sync()
 
@@ -152,6 +154,7 @@ class Syncer:
 
     def before_exit(self) -> None:
         self.stop()
+        self._is_ending = True
         with self.lock, self.replica.lock:
             self._unsent += self._storable(self.replica.take_entries(time.time()))
         has_reports = self.journal.denials or self.journal.continues
@@ -200,7 +203,8 @@ class Syncer:
                 self.setup.announce()
             entries = replica.take_entries(now)
             if self.is_shared:
-                entries += replica.take_learned(now, self._pages_per_tick if gently else sys.maxsize)
+                most = self._pages_per_tick if gently else sys.maxsize
+                entries += replica.take_learned(now, most, may_wait=self.in_background and not self._is_ending)
             else:
                 entries = []
             if self.in_background:
