@@ -60,7 +60,7 @@ class Learner:
         may_accept_credentials = status == OK and verdict.instructive and not verdict.flags & MEDIA
         if verdict.sign_in_watched:
             self._guessing.note_answer(verdict, status, size)
-        elif (may_accept_credentials or status in REFUSED_CREDENTIALS) and verdict.asker.authorization:
+        elif (may_accept_credentials or status in REFUSED_CREDENTIALS) and verdict.has_authorization:
             self._note_credentials(verdict, status, size)
         if grade is _ORDINARY and self._exposures.has_had_any and size != 0:
             self._exposures.clear_suspicion(verdict.site, verdict.pattern)
@@ -165,5 +165,5 @@ def _stop_watching(verdict: Verdict) -> None:
     if verdict.method == "GET" and not verdict.finding:
         shortcuts = cast(SiteModel, verdict.origin).shortcuts
         can_hold = not shortcuts.is_full and shortcuts.can_hold(verdict.target, verdict.pattern, verdict.flags)
-        if can_hold and not verdict.asker.authorization:
+        if can_hold and not verdict.has_authorization:
             shortcuts.ordinary.add(verdict.target)

@@ -13,7 +13,7 @@ from flygate.gate.lessons.lesson import Lesson
 from flygate.gate.lessons.rules import SiteLessons
 from flygate.gate.lookalikes import Lookalikes
 from flygate.gate.request import flags
-from flygate.gate.request.asker import read_asker
+from flygate.gate.request.asker import has_authorization, read_asker
 from flygate.gate.request.kinds import kind_of
 from flygate.gate.request.target import Target
 from flygate.gate.request.tokens import has_token
@@ -47,6 +47,7 @@ class SiteModel(Site):
         self._lookalikes = Lookalikes(self.nose, ())
 
     read_asker = staticmethod(read_asker)
+    has_authorization = staticmethod(has_authorization)
     has_token = staticmethod(has_token)
 
     def visitor_key(self, verdict: Verdict) -> str:

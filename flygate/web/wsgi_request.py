@@ -30,6 +30,10 @@ class EnvironHeaders:
         self._environ.pop("wsgi.input", None)  # The gate keeps recent verdicts, and must not keep bodies with them.
         self._pairs: list[tuple[bytes, bytes]] | None = None
 
+    @property
+    def has_authorization(self) -> bool:
+        return bool(self._environ.get("HTTP_AUTHORIZATION"))
+
     def __iter__(self) -> Iterator[tuple[bytes, bytes]]:
         if self._pairs is None:
             names, keys = _headers_among(tuple(self._environ))

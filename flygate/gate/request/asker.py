@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from flygate.gate.request.headers import MAX_AUTHORIZATION, scan_headers
+from flygate.gate.request.headers import MAX_AUTHORIZATION, lists_authorization, scan_headers
 from flygate.gate.request.paths import normalise
 
 Headers = Iterable[tuple[bytes, bytes]]
@@ -32,12 +32,17 @@ class Asker(msgspec.Struct, gc=False):
 
 
 def read_asker(headers: Headers) -> Asker:
-    """The gate's one look at the headers."""
     asker = Asker(*scan_headers(headers))
     if asker.repeats_authorization:  # The app may read any of them, so all count.
         sent = [value for name, value in headers if name.lower() == b"authorization"]
         asker.authorization = b"; ".join(sent)[:MAX_AUTHORIZATION]
     return asker
+
+
+def has_authorization(headers: Headers) -> bool:
+    """For many answers, nothing else is asked. Headers that are slow to list, as WSGI's are, may say so themselves."""
+    said: bool | None = getattr(headers, "has_authorization", None)
+    return lists_authorization(headers) if said is None else said
 
 
 def _page_of(path: bytes) -> str:

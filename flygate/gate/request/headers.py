@@ -24,6 +24,14 @@ def read_user_agent(headers: Pairs) -> str:
     return from_latin1(b"")
 
 
+@entry
+def lists_authorization(headers: Pairs) -> bool:
+    for number in range(count_pairs(headers)):
+        if is_word(name_at(headers, number), b"authorization") and len(value_at(headers, number)):
+            return True
+    return False
+
+
 @inlined_step
 def _flags_of_name(name: bytes) -> int:
     """Each of the names that hint at credentials has a letter that few others have."""

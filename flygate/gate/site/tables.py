@@ -141,8 +141,8 @@ def _bucket_of(site: Tables, key: int) -> int:
 def prefetch_path(site: Tables, keys: Keys) -> None:
     """Have the CPU fetch what the site holds about the path, while other work goes on."""
     for key in (keys.page, keys.section, keys.siblings, keys.cousins):
-        prefetch(_bucket_of(site, key))
-        prefetch(_bucket_of(site, key) + CACHE_LINE)
+        for line in range(0, BUCKET_BYTES, CACHE_LINE):
+            prefetch(_bucket_of(site, key) + line)
     prefetch(address_of(_probe_slot(site, keys.page)))
 
 

@@ -23,7 +23,7 @@ class FrontDoor:
 
     def note(self, verdict: Verdict) -> None:
         self._since = self._since or verdict.time
-        paths = self._locked_paths if verdict.asker.authorization else self._open_paths
+        paths = self._locked_paths if verdict.has_authorization else self._open_paths
         if len(paths) < PATHS_THAT_TELL:
             paths.add(verdict.pattern)
         if "/" in self._open_paths or len(self._open_paths) >= PATHS_THAT_TELL:
@@ -37,7 +37,7 @@ class FrontDoor:
             return False
         # On a public site, a scanner with a made-up password may be a new worker's first visitor.
         has_many_paths = len(self._locked_paths) >= PATHS_THAT_TELL and not self._gate.is_public
-        return (has_many_paths or self._has_been_quiet(verdict)) and bool(verdict.asker.authorization)
+        return (has_many_paths or self._has_been_quiet(verdict)) and verdict.has_authorization
 
     def _has_been_quiet(self, verdict: Verdict) -> bool:
         return bool(self._since) and verdict.time - self._since > QUIET_THAT_TELLS

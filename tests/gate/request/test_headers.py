@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flygate.gate import MAX_USER_AGENT, normalise, read_user_agent
-from flygate.gate.request.asker import read_asker
+from flygate.gate.request.asker import has_authorization, read_asker
 from flygate.gate.request.flags import BLAMELESS, SIGNED_IN
 
 Pair = namedtuple("Pair", "name value")
@@ -62,7 +62,9 @@ def naive_flags(named):
 
 @given(HEADERS, st.sampled_from([bytes.lower, bytes.upper, bytes.title]))
 def test_the_kernel_reads_what_its_twin_does(named, spell):
-    asker = read_asker([(spell(name), value) for name, value in named.items()])
+    headers = [(spell(name), value) for name, value in named.items()]
+    asker = read_asker(headers)
+    assert has_authorization(headers) == bool(named.get(b"authorization"))
     assert (asker.referer, asker.flags) == (naive_referer(named), naive_flags(named))
     assert (asker.accept, asker.authorization) == (named.get(b"accept", b""), named.get(b"authorization", b""))
     assert asker.has_our_cookie == (b"flygate_" in named.get(b"cookie", b""))
