@@ -1,4 +1,4 @@
-"""Pairs of bytes, such as headers, that a kernel reads where Python has them. It calls only Python's stable C API."""
+"""Pairs of bytes, such as headers, that a kernel reads where Python has them."""
 
 from collections.abc import Callable, Iterable
 from typing import Any

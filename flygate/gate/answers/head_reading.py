@@ -94,4 +94,12 @@ def _scan_head(status: int, headers: Pairs) -> tuple[int | None, int, bool, int,
 
 
 def read_head(status: int, headers: Sequence[tuple[bytes, bytes]]) -> Head:
-    return Head(status, headers, *_scan_head(status, headers))
+    try:
+        return Head(status, headers, *_scan_head(status, headers))
+    except TypeError:  # ASGI asks for bytes, but some servers take more, and so some apps send it.
+        headers = [(_encoded(name), _encoded(value)) for name, value in headers]
+        return Head(status, headers, *_scan_head(status, headers))
+
+
+def _encoded(text: object) -> bytes:
+    return bytes(text) if isinstance(text, bytes | bytearray | memoryview) else str(text).encode()

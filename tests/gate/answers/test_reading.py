@@ -40,6 +40,13 @@ def test_a_length_is_a_number_that_fits(declared):
     assert read_head(404, [(b"Content-Length", declared)]).length == expected
 
 
+def test_headers_that_only_a_lenient_server_would_take_are_read_too():
+    head = read_head(
+        200, [("Content-Length", 7), (b"content-encoding", bytearray(b"br")), ("cache-control", "private")]
+    )
+    assert (head.length, head.encoding, head.is_private) == (7, b"br", True)
+
+
 @pytest.mark.parametrize(
     ("kind", "medium", "wanted"),
     [
