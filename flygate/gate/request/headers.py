@@ -33,18 +33,22 @@ def lists_authorization(headers: Pairs) -> bool:
 
 
 @inlined_step
-def _flags_of_name(name: bytes) -> int:
-    """Each of the names that hint at credentials has a letter that few others have."""
+def _hints_at_credentials(name: bytes) -> bool:
+    """Each such name has a letter that few others have."""
     for at in range(len(name)):
         letter = lower(name[at])
         if letter == Z and has_at(name, at - len(b"authori"), b"authorization"):
-            return SIGNED_IN
+            return True
         if letter == K and has_at(name, at - len(b"to"), b"token"):
-            return SIGNED_IN
+            return True
         if letter == K and has_at(name, at, b"key") and not has_at(name, at - len(b"websocket-"), b"websocket-"):
-            return SIGNED_IN
-    is_prefetch = has_at(name, len(name) - len(b"purpose"), b"purpose") or is_word(name, b"x-moz")
-    return BLAMELESS * is_prefetch
+            return True
+    return False
+
+
+@inlined_step
+def _marks_prefetch(name: bytes) -> bool:
+    return has_at(name, len(name) - len(b"purpose"), b"purpose") or is_word(name, b"x-moz")
 
 
 @inlined_step
@@ -122,7 +126,8 @@ def scan_headers(headers: Pairs) -> tuple[int, bytes, bytes, bytes, bool, bool, 
             authorizations += 1
             found |= SIGNED_IN
         else:
-            found |= _flags_of_name(name)
+            found |= SIGNED_IN * _hints_at_credentials(name)
+            found |= BLAMELESS * _marks_prefetch(name)
             is_forwarded |= is_among(name, NAME_THE_VISITOR)
     is_cross_site = is_word(fetch_site, b"cross-site")
     if is_word(fetch_site, b"same-origin"):

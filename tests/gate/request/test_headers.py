@@ -5,7 +5,7 @@ import sys
 from collections import namedtuple
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from flygate.gate import MAX_USER_AGENT, normalise, read_user_agent
@@ -61,6 +61,7 @@ def naive_flags(named):
 
 
 @given(HEADERS, st.sampled_from([bytes.lower, bytes.upper, bytes.title]))
+@example({b"key-purpose": b"1"}, bytes.lower)
 def test_the_kernel_reads_what_its_twin_does(named, spell):
     headers = [(spell(name), value) for name, value in named.items()]
     asker = read_asker(headers)
