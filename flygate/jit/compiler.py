@@ -47,6 +47,8 @@ def compile_for(function: Callable[..., Any], signature: tuple[Any, ...], nogil:
             compiled = dispatcher.compile(signature)
     if dispatcher.stats.cache_hits:
         time.sleep(min(waited, HEAD_START))
+    else:
+        gc.collect(0)  # A command starts with the collector off, and would keep all of the compiler's garbage.
     return compiled
 
 
