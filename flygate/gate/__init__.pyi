@@ -38,6 +38,7 @@ from .options import sites_setting as sites_setting
 from .reports.decisions import DecisionFilter as DecisionFilter
 from .request.agents import MAX_USER_AGENT as MAX_USER_AGENT
 from .request.agents import split_robots as split_robots
+from .request.asker import read_asker as read_asker
 from .request.headers import read_user_agent as read_user_agent
 from .request.hosts import URL_HOST as URL_HOST
 from .request.hosts import HostTable as HostTable

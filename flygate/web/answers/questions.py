@@ -56,11 +56,10 @@ REFUSED = Reply(Head(401))
 
 def plain(verdict: Verdict) -> Question:
     """Of all that the visitor sent, only the site's name is kept, and what a proxy says of the way it came."""
-    sent = {name.lower(): value for name, value in reversed([*verdict.headers])}
-    headers = [(b"host", sent.get(b"host", b"")), (b"user-agent", USER_AGENT), (b"accept", b"*/*")]
-    if sent.get(b"x-forwarded-for"):  # Or the app would take the proxy for a local visitor.
+    headers = [(b"host", header(verdict.headers, b"host")), (b"user-agent", USER_AGENT), (b"accept", b"*/*")]
+    if header(verdict.headers, b"x-forwarded-for"):  # Or the app would take the proxy for a local visitor.
         headers.append((b"x-forwarded-for", verdict.client.encode()))
-    if sent.get(b"x-forwarded-proto") == b"https":
+    if header(verdict.headers, b"x-forwarded-proto") == b"https":
         headers.append((b"x-forwarded-proto", b"https"))
     return Question("", headers)
 

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 from flygate.gate import Reason, Verdict
 from flygate.gate.options import PathOption, setting
 from flygate.web.denial import notices, passes, responses, targets
-from flygate.web.denial.accept import MAX_ACCEPT
 from flygate.web.denial.briefs import MAX_PREPARED, prepare_brief
 from flygate.web.denial.continuing import Continuing, continue_url
 from flygate.web.denial.log import log_denial, logger
 from flygate.web.denial.page import Page, checked_contact
-from flygate.web.exchange import Answer, Asked, header
+from flygate.web.exchange import Answer, Asked
 
 if TYPE_CHECKING:
     from flygate.gate import Gate
@@ -63,8 +62,10 @@ class Denials:
 
     def page(self, denial_id: str, ticket: str, asked: Asked) -> Answer:
         """`answer`, for a proxy that asks for the page in a second request. Anyone may have written its arguments."""
+        from flygate.gate import read_asker  # Only now, since it loads the kernels.
+
         denial_id = responses.checked_id(denial_id)
-        brief = self._brief_for(header(asked.headers, b"accept")[:MAX_ACCEPT], _seconds_in(ticket), len(denial_id))
+        brief = self._brief_for(read_asker(asked.headers).accept, _seconds_in(ticket), len(denial_id))
         return brief.answer(denial_id.encode(), asked.method) if brief else self._html(denial_id, ticket, asked)
 
     def redeem(self, asked: Asked) -> Answer:
