@@ -7,7 +7,6 @@ from typing import Annotated, Any, ClassVar, TypeVar, cast, get_args, get_type_h
 
 import numba
 import numpy as np
-from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
@@ -110,24 +109,6 @@ def _address_of(_: Any, value: Any) -> Any:
 
 
 address_of: Callable[[Record | Array | bytes], int] = _address_of  # Of an array or bytes, the first item's.
-
-
-@intrinsic
-def _prefetch(_: Any, address: Any) -> Any:
-    """Starts to bring an address into the CPU's cache, and does not wait for it."""
-
-    def hint(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading = cgutils.int32_t(0)
-        into_nearest_cache = cgutils.int32_t(3)
-        as_data = cgutils.int32_t(1)
-        builder.call(function, [builder.inttoptr(arguments[0], kind.args[0]), for_reading, into_nearest_cache, as_data])
-
-    return numba.void(numba.int64), hint
-
-
-prefetch: Callable[[int], None] = _prefetch
 
 
 def on_stack(kind: type[SomeRecord]) -> Callable[[], SomeRecord]:

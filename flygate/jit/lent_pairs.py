@@ -9,6 +9,7 @@ from numba.core import cgutils
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
 from flygate.jit.lent_bytes import LENT_BYTES, lend
+from flygate.jit.prefetching import build_prefetch
 
 Pairs = Iterable[tuple[bytes, bytes]]
 NO_PAIRS = "headers must be pairs of bytes"
@@ -38,8 +39,14 @@ def _lend_argument(kind: Any, given: Any, unboxing: Any) -> Any:
 
 @intrinsic
 def _count_pairs(_: Any, pairs: Any) -> Any:
+    """Also sends for them all, or the caller would wait for memory at each in turn."""
+
     def count(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return _call(builder, "PySequence_Size", cgutils.intp_t, arguments[0])
+        python = context.get_python_api(builder)
+        size = _call(builder, "PySequence_Size", cgutils.intp_t, arguments[0])
+        with cgutils.for_range(builder, size) as loop:
+            build_prefetch(builder, _item_of(python, arguments[0], loop.index))
+        return size
 
     return numba.int64(LENT_PAIRS), count
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from flygate.brain.blocks import F4, I4, I8, Array, Block, Record, address_of, on_stack, prefetch, record_at
+from flygate.brain.blocks import F4, I4, I8, Array, Block, Record, address_of, on_stack, record_at
 from flygate.brain.fly import Fly
 from flygate.brain.kenyon import CELLS, GROUPS, encode, wiring_at
 from flygate.brain.nose import Levels, Text, digest, scramble
@@ -28,6 +28,7 @@ from flygate.gate.request.whiffs import (
 )
 from flygate.gate.tuning import ONSET, SHAPE_ONSET
 from flygate.jit import entry, step
+from flygate.jit.prefetching import prefetch
 from flygate.jit.results import as_bytes
 from flygate.jit.texts import part
 

@@ -8,11 +8,12 @@ Only kernels change records, under the interpreter's lock, so requests and the b
 import math
 from typing import Annotated
 
-from flygate.brain.blocks import F4, F8, I8, U1, U2, U4, Array, Flag, Record, address_of, as_f4, prefetch, record_at
+from flygate.brain.blocks import F4, F8, I8, U1, U2, U4, Array, Flag, Record, address_of, as_f4, record_at
 from flygate.brain.nose import digest, scramble
 from flygate.gate import tuning
 from flygate.gate.request.innate import CACHE_LINE
 from flygate.jit import step
+from flygate.jit.prefetching import prefetch
 
 WAYS = 4
 BUCKETS = 1 << 14

@@ -3,13 +3,14 @@
 import math
 from typing import Annotated
 
-from flygate.brain.blocks import F8, I8, U1, U2, U4, Array, Flag, Record, address_of, prefetch, record_at
+from flygate.brain.blocks import F8, I8, U1, U2, U4, Array, Flag, Record, address_of, record_at
 from flygate.brain.kenyon import CELLS
 from flygate.brain.nose import scramble
 from flygate.gate import tuning
 from flygate.gate.request.innate import CACHE_LINE
 from flygate.gate.site.keys import Keys, low_half
 from flygate.jit import step
+from flygate.jit.prefetching import prefetch
 
 LAST_SECOND = 4e9  # That 32 bits hold.
 MAX_COUNT = 255  # That one byte holds.
