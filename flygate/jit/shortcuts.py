@@ -22,7 +22,7 @@ class _StepLibrary(JITCodeLibrary):  # type: ignore[misc]
     def _skip(self, *_: object) -> None:
         pass
 
-    _optimize_functions = _optimize_final_module = set_env = _skip
+    _optimize_final_module = set_env = _skip
     codegen = property(lambda self: self)
 
     def _finalize_final_module(self) -> None:
