@@ -1,6 +1,7 @@
 """The commands that read access logs: replay, learn and anonymize."""
 
 import gc
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -105,7 +106,7 @@ def replay_logs(
 
     # A stored memory lives in real time.
     with SortedRows() as rows, ReadAhead(logs, rows, time.time() if memory else CLOCK_START) as ahead:
-        with no_collections():
+        with loading_quickly():
             from flygate.gate import Gate, Reason
             from flygate.logs.replay import replay as replay_rows
             from flygate.logs.report import conclusion
@@ -173,7 +174,7 @@ def learn(
     as_json: JsonFlag = False,
 ) -> None:
     """Teach the stored memory from logs. Requests that it has learned before are skipped."""
-    with no_collections():
+    with loading_quickly():
         from flygate import Gate
     from flygate.logs import terminal
     from flygate.logs.follow import Follower, live_files
@@ -304,9 +305,10 @@ def joined(values: list[str] | None) -> str | None:
 
 
 @contextmanager
-def no_collections() -> Iterator[None]:
-    """Collections, also later and at exit, would walk the compiler's objects: a tenth of a replay's time."""
-    gc.disable()
+def loading_quickly() -> Iterator[None]:
+    """Around the gate's first import. Each of these two spares up to a tenth of a replay's CPU time."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread on each core, which spins idle.
+    gc.disable()  # Collections, also later and at exit, would walk the compiler's objects.
     try:
         yield
     finally:
