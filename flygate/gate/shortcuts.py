@@ -8,7 +8,7 @@ from flygate.gate.request import flags
 from flygate.gate.suspicion import is_named_like_leak
 
 MAX_TARGET = 256
-MAX_CACHED = 8192
+MAX_CACHED = 1 << 16  # Known pages. Each is asked about whenever the shortcuts are renewed, so a large site needs room.
 AGENT_CHARACTERS_A_CLIENT = 128  # A User-Agent of this length takes as much memory as a client does.
 
 _IS_PAGE = re.compile(r".*/[^.]*|.*\.(?:html?|php|aspx?|jsp|rss|atom)").fullmatch
