@@ -1,4 +1,4 @@
-"""Most paths need no decoding or resolving, and cannot name a secret. One pass reads such a path."""
+"""Most paths need no decoding or resolving, and cannot be a named secret. One pass reads such a path."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from flygate.jit.results import from_latin1
 from flygate.jit.texts import NOWHERE, find, has_at, lower, part
 
 SLASH, DOT = b"/."
-NOT_PLAIN = -1
+OTHER_ENDING = -1  # In place of the flags: the file is neither a page nor media, so its name needs a look.
 MAX_ENDING = 7  # Letters, so that one is a number.
 
 _IS_PLAIN = np.array([chr(byte).isprintable() and chr(byte) not in "%\\;@{}" for byte in range(128)] + [False] * 128)
@@ -53,13 +53,13 @@ def _lower_case(masked: Masked) -> int:
 @inlined_step
 def _kind_of(pattern: bytes, dot: int) -> int:
     if len(pattern) - dot - 1 > MAX_ENDING:
-        return NOT_PLAIN
+        return OTHER_ENDING
     ending = 0
     for at in range(dot + 1, len(pattern)):
         ending = ending << 8 | pattern[at]
-    kind = NOT_PLAIN
+    kind = OTHER_ENDING
     for number in range(len(_ENDING_NUMBERS)):
-        kind = max(kind, _ENDING_KINDS[number] if _ENDING_NUMBERS[number] == ending else NOT_PLAIN)
+        kind = max(kind, _ENDING_KINDS[number] if _ENDING_NUMBERS[number] == ending else OTHER_ENDING)
     for name in _DEFAULT_NAMES:
         if not kind and has_at(pattern, dot - len(name), name):
             kind = DEFAULT_DOCUMENT
@@ -78,6 +78,6 @@ def read_plain(path: Utf8) -> tuple[str, int] | None:
     pattern = part(masked.text, 0, masked.length)
     kind = _kind_of(pattern, dot) if dot else 0
     has_run_of_ids = dot and find(pattern, b"}.{", 0) != NOWHERE
-    if kind == NOT_PLAIN or has_run_of_ids or len(pattern) > MAX_PATTERN:
+    if has_run_of_ids or len(pattern) > MAX_PATTERN:
         return None
     return from_latin1(pattern), kind

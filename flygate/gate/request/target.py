@@ -6,7 +6,7 @@ import re
 from flygate.gate.request import flags
 from flygate.gate.request.kinds import kind_of
 from flygate.gate.request.paths import MAX_PATH, pattern_of
-from flygate.gate.request.plain import read_plain
+from flygate.gate.request.plain import OTHER_ENDING, read_plain
 from flygate.gate.request.secrets import is_of_leaking_kind, may_be_sample, names_secret, names_secret_at_top
 from flygate.gate.request.spelling import climbs_above_root, decode, resolve
 
@@ -26,6 +26,7 @@ class Targets:
         by_flag = {flags.ALLOWED: allowed, flags.USER_CONTENT: user_content}
         prefixes = {flag: each for flag, each in by_flag.items() if each}
         self._starts = tuple(prefix.removesuffix("/") for prefix in (*allowed, *user_content))
+        self._reflexes = reflexes
         self._work_out = functools.partial(_work_out, prefixes, reflexes)
         self.recent: dict[str, Target] = {}  # By path. Emptying it when it is full costs less than keeping an order.
 
@@ -37,11 +38,19 @@ class Targets:
         if found is None:
             may_be_plain = path.isascii() and not (self._starts and path.lower().startswith(self._starts))
             found = (may_be_plain and read_plain(path)) or self._work_out(path)
+            if found[1] == OTHER_ENDING:
+                found = self._look_at_name(path, found[0])
             if len(recent) >= MAX_CACHED:
                 recent.clear()
             if len(path) <= MAX_CACHED_LENGTH:
                 recent[path] = found
         return found
+
+    def _look_at_name(self, path: str, pattern: str) -> Target:
+        kind = kind_of(pattern)
+        if self._reflexes:
+            kind |= _leak_flags(path.removesuffix("/"), kind)
+        return pattern, kind
 
 
 def _work_out(prefixes: dict[int, tuple[str, ...]], reflexes: bool, path: str) -> Target:
@@ -68,6 +77,10 @@ def _secret_flags(decoded: str, resolved: str, is_straight: bool, kind: int) -> 
     if names_secret(decoded) or (not is_straight and names_secret(resolved)):
         is_at_top = resolved.count("/") == 1 or names_secret_at_top(resolved)
         return flags.NAMED_SECRET | flags.TOP_SECRET * is_at_top
+    return _leak_flags(resolved, kind)
+
+
+def _leak_flags(resolved: str, kind: int) -> int:
     if not kind & flags.MEDIA and is_of_leaking_kind(resolved):
         return flags.LEAKING_KIND | flags.SAMPLE * may_be_sample(resolved)
     return 0

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from flygate.gate import MAX_PATH, MAX_PATTERN, normalise
 from flygate.gate.request import target as targets
-from flygate.gate.request.plain import read_plain
+from flygate.gate.request.plain import OTHER_ENDING, read_plain
 from tests.gate.site import Site
 
 PIECES = st.sampled_from([*"/./;%?\\#@-_a1Z ", "..", "%2e", "%2F", "%25", "\x00", "\ud800", "é", "{id}", "http://"])
@@ -49,9 +49,19 @@ def test_any_text_gives_a_short_pattern_that_can_be_stored(path):
 
 
 @settings(max_examples=1500)
-@given(st.lists(st.sampled_from(NEARLY_PLAIN), max_size=7).map("".join))
-def test_a_plain_path_gets_the_pattern_and_the_flags_that_the_long_way_gives(rest):
-    assert read_plain(f"/{rest}") in (None, targets._work_out({}, True, f"/{rest}"))
+@given(st.lists(st.sampled_from(NEARLY_PLAIN), max_size=7).map("".join), st.booleans())
+def test_a_plain_path_gets_the_pattern_and_the_flags_that_the_long_way_gives(rest, reflexes):
+    path = f"/{rest}".partition("?")[0]
+    assert targets.Targets(reflexes=reflexes).read(path) == targets._work_out({}, reflexes, path)
+
+
+@pytest.mark.parametrize("reflexes", [True, False])
+@pytest.mark.parametrize(
+    "path", ["/Backup.ZIP", "/2026/dump.sql/", "/schema.sql", "/robots.txt", "/favicon.ico", "/v1.2/users", "/a.json"]
+)
+def test_a_plain_path_with_another_ending_has_its_name_looked_at(path, reflexes):
+    assert read_plain(path)[1] == OTHER_ENDING
+    assert targets.Targets(reflexes=reflexes).read(path) == targets._work_out({}, reflexes, path)
 
 
 @pytest.mark.parametrize("path", ["/", "/About/", "/2026/01/figs.html", "/js/app.3f9a1c2e.js", "/shop/Index.php"])
