@@ -51,7 +51,8 @@ def test_any_text_gives_a_short_pattern_that_can_be_stored(path):
 @settings(max_examples=1500)
 @given(st.lists(st.sampled_from(NEARLY_PLAIN), max_size=7).map("".join), st.booleans())
 def test_a_plain_path_gets_the_pattern_and_the_flags_that_the_long_way_gives(rest, reflexes):
-    path = f"/{rest}".partition("?")[0]
+    path = f"/{rest}"
+    assert path.isascii() or read_plain(path) is None
     assert targets.Targets(reflexes=reflexes).read(path) == targets._work_out({}, reflexes, path)
 
 
